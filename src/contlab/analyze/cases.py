@@ -100,7 +100,11 @@ class Cases:
         """The cell's last request, rebuilt by the code that sent it from the stored replies."""
         earlier = result.replies[: len(item.script.get("turns", "1")) - 1]
 
-        async def ask(messages: list[Message], tools: list[dict[str, Any]] | None = None) -> Reply:
+        async def ask(
+            messages: list[Message],
+            tools: list[dict[str, Any]] | None = None,
+            continuations: list[str] | None = None,
+        ) -> Reply:
             if not earlier:
                 raise _Reached(Sent(messages, tools))
             return earlier.pop(0)

@@ -7,7 +7,7 @@ from typing import Any
 from contlab import progress, settings
 from contlab.evaluation.judge.grading import Grader
 from contlab.evaluation.plan import Variant
-from contlab.evaluation.records import Item, Result
+from contlab.evaluation.records import Item, Result, row_of
 from contlab.evaluation.stored import Evaluation, cell_key, reply_key
 from contlab.evaluation.suite import Attempting, Outcome
 from contlab.execution.writer import Journal, Writer
@@ -47,13 +47,19 @@ class Attempts:
         self._secrets = settings.secrets(short_keys=True)
 
     async def run(self, key: str, cell: Cell) -> Result:
-        async def ask(messages: list[Message], tools: list[dict[str, Any]] | None = None) -> Reply:
-            reply = await self._client.ask(
-                self._models[cell.variant.model],
-                cell.variant.request(messages, tools, cell.sample),
-                self._replies,
-                reply_key(key, len(cell.replies)),
+        model = self._models[cell.variant.model]
+        row = row_of(cell.item) if model.takes_row else None
+
+        async def ask(
+            messages: list[Message],
+            tools: list[dict[str, Any]] | None = None,
+            continuations: list[str] | None = None,
+        ) -> Reply:
+            turn = len(cell.replies)
+            request = cell.variant.request(
+                messages, tools, cell.sample, continuations=continuations, row=row, turn=turn
             )
+            reply = await self._client.ask(model, request, self._replies, reply_key(key, turn))
             cell.replies.append(reply)
             return reply
 
@@ -144,4 +150,6 @@ def _result(cell: Cell, outcome: Outcome) -> Result:
         tags=item.tags,
         replies=cell.replies,
         detail=outcome.detail,
+        metrics=outcome.metrics,
+        label=outcome.label,
     )

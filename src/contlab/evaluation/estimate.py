@@ -9,6 +9,7 @@ from contlab.evaluation.judge import asking
 from contlab.evaluation.judge.grading import rubric_question
 from contlab.evaluation.judge.rubric import Rubric
 from contlab.evaluation.plan import Judge, Notice, Variant
+from contlab.evaluation.records import row_of
 from contlab.evaluation.running import Models
 from contlab.evaluation.suites import suite_for
 from contlab.models.cache import ReplyCache, cache_key
@@ -71,14 +72,21 @@ async def _for_variant(
     nothing = 0.0 if model.price else None
     row = ModelEstimate(model=variant.name, min_cost=nothing, cost=nothing)
 
-    async def ask(messages: list[Message], tools: list[dict[str, Any]] | None = None) -> Reply:
-        for sample in range(draft.plan.samples):
-            request = variant.request(messages, tools, sample)
+    async def ask(
+        messages: list[Message],
+        tools: list[dict[str, Any]] | None = None,
+        continuations: list[str] | None = None,
+    ) -> Reply:
+        columns = row_of(item) if model.takes_row else None
+        for sample in range(0 if model.stored else draft.plan.samples):
+            request = variant.request(
+                messages, tools, sample, continuations=continuations, row=columns
+            )
             if limits.caches(model) and cache.get(cache_key(model, request)):
                 row.cached += 1
             else:
                 row.add(model, request)
-        return Reply("")
+        return Reply("", logprobs=[0.0] * len(continuations) if continuations else None)
 
     suite = suite_for(draft.plan)
     for item in draft.items:

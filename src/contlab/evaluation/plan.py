@@ -44,11 +44,13 @@ class Variant(BaseModel):
         return params
 
     def request(
-        self, messages: list[Message], tools: list[dict[str, Any]] | None, sample: int
+        self, messages: list[Message], tools: list[dict[str, Any]] | None, sample: int, **more: Any
     ) -> Request:
+        """`more` are further fields of the request."""
         params = dict(self.params)
         cap = params.pop("max_tokens", None) or params.pop("max_completion_tokens", MAX_TOKENS)
-        return Request(messages, cap, float(params.pop("temperature", 0)), params, tools, sample)
+        temperature = float(params.pop("temperature", 0))
+        return Request(messages, cap, temperature, params, tools, sample, **more)
 
 
 class DatasetRecord(BaseModel):
@@ -71,6 +73,33 @@ class Judge(BaseModel):
     def key(self) -> str:
         """Its name among a run's models. The same model may also be one that is judged."""
         return f"judge {self.model}"
+
+
+class MetricSpec(BaseModel):
+    """A further figure on each reply. One of `verifier`, `judge`, `function` and `retrieval`."""
+
+    verifier: Any = None
+    judge: Judge | None = None
+    function: str | None = None
+    """As `file.py:name`, or the bare name of one that was given from Python."""
+    source: str | None = None
+    """A hash of the function's code."""
+    retrieval: Literal["recall", "mrr"] | None = None
+    k: int | None = None
+    """Only the first so many retrieved passages count."""
+    target: str | None = None
+    """The column with its reference, where that is not the item's target."""
+    direction: Literal["max", "min"] = "max"
+
+
+class Protocol(BaseModel):
+    """How a published benchmark is asked and scored, as a report names it."""
+
+    name: str
+    summary: str
+    source: str
+    stop: list[str] = []
+    """A reply ends before the first of these, whether or not its server stopped there."""
 
 
 class Notice(BaseModel):
@@ -98,6 +127,13 @@ class Plan(BaseModel):
     """Of the verifiers that the run began with."""
     judge: Judge | None = None
     """Scores every reply, in place of any verifier."""
+    metrics: dict[str, MetricSpec] = {}
+    """Measured beside the verdict. A verifier or a suite may add figures of its own."""
+    protocol: Protocol | None = None
+    imported_from: str | None = None
+    """The tool that asked the models, and gave the verdicts."""
+    eval_file: str | None = None
+    """The eval.yaml that it was started from, relative to the lab's folder."""
     overrides_row_verifiers: bool = False
     decimal_mark: Literal[".", ",", "unsettled"] | None = None
     """Of the whole target column, so that a sample or a cohort reads its numbers as the run did."""

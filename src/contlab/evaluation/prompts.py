@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable
 
 from contlab.errors import InputError, suggest
-from contlab.evaluation.datasets.columns import AS_TYPED
-from contlab.evaluation.records import Item
+from contlab.evaluation.records import AS_TYPED, Item
 from contlab.models.calls import Message
 
 _FIELD = re.compile(r"\{\{([^{}\n]+)\}\}|\{([^{}\n]+)\}")

@@ -35,6 +35,7 @@ class _QuestionError(Exception):
 
     messages: list[Message]
     tools: list[dict[str, Any]] | None
+    continuations: list[str] | None
 
 
 class Worker:
@@ -56,15 +57,19 @@ class Worker:
         """Attempts are repeatable, so each starts over, with the replies so far."""
         known = iter(replies)
 
-        async def ask(messages: list[Message], tools: list[dict[str, Any]] | None = None) -> Reply:
+        async def ask(
+            messages: list[Message],
+            tools: list[dict[str, Any]] | None = None,
+            continuations: list[str] | None = None,
+        ) -> Reply:
             if (reply := next(known, None)) is None:
-                raise _QuestionError(messages, tools)
+                raise _QuestionError(messages, tools, continuations)
             return reply
 
         try:
             return await self._suite.attempt(item, variant, ask)
         except _QuestionError as question:
-            return question.messages, question.tools
+            return question.messages, question.tools, question.continuations
         except Exception as error:
             return error
 

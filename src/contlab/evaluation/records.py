@@ -1,5 +1,6 @@
 """The two rows that every evaluation keeps, whatever its suite: items and results."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -8,6 +9,8 @@ from contlab.verifiers.targets import Listed, Target
 
 RECOVERABLE = frozenset({"format", "envelope", "desynced", "truncated"})
 """Failure kinds that a prompt, parser or cap can mend, with no better model."""
+AS_TYPED = "as_typed"
+"""In `Item.script`: the tags that were tidied, as the file has them, for a prompt to quote."""
 
 
 @dataclass(slots=True)
@@ -32,10 +35,23 @@ class Item:
     """Set where `target` spells a list, and is not a text that looks like one."""
     decimal_mark: Literal["."] | None = None
     """Set where the file stores `target` as a number, so that its column's mark does not apply."""
+    structured: tuple[str, ...] = ()
+    """The tags that the file holds as numbers, lists or objects, and that are JSON here."""
+    given: dict[str, Any] = field(default_factory=dict)
+    """The columns that hold replies made elsewhere. They are no part of the question."""
 
     @property
     def reference(self) -> Target | None:
         return None if self.target is None else Target(self.target, self.listed, self.decimal_mark)
+
+
+def row_of(item: Item) -> dict[str, Any]:
+    """The item's columns by their lower-case names, as its file has them, without the target."""
+    row: dict[str, Any] = {"id": item.id} | item.tags | item.script.get(AS_TYPED, {})
+    row |= {name: json.loads(item.tags[name]) for name in item.structured}
+    if "input" in item.columns:
+        row = {"input": item.input} | row | {item.columns["input"]: item.input}
+    return row | ({"cluster": item.cluster} if item.cluster else {})
 
 
 @dataclass(slots=True)
@@ -64,6 +80,13 @@ class Result:
     error: str | None = None
     billed: Reply | None = None
     """For an error: what the failed call cost all the same."""
+    metrics: dict[str, float | list[float] | None] = field(default_factory=dict)
+    """By name. A list has a value for each part of the item, and None could not be measured.
+
+    One that does not apply to this item is absent.
+    """
+    label: tuple[str, str] | None = None
+    """For a classification: the class that was due, and the one that was given."""
 
 
 @dataclass(slots=True)

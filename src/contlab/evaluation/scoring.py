@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -11,7 +12,7 @@ from contlab.evaluation.suite import Outcome
 from contlab.models.calls import Reply
 from contlab.models.finishes import failure_kind
 from contlab.models.function import call
-from contlab.verifiers import Verifier, VerifierError, build, classify
+from contlab.verifiers import Verifier, VerifierError, build, classify, failed
 from contlab.verifiers.lists import AnyOf
 from contlab.verifiers.targets import Target
 
@@ -45,7 +46,16 @@ class Scoring:
         verifier = self.verifier(item.verifier, item.reference) if item.listed else None
         return verifier.expected[0] if isinstance(verifier, AnyOf) else item.target
 
+    def ended(self, reply: Reply) -> Reply:
+        """Up to the protocol's first stop word. What ran on past it was not cut off."""
+        stops = self._plan.protocol.stop if self._plan.protocol else ()
+        if not (ends := [at for stop in stops if (at := reply.text.find(stop)) >= 0]):
+            return reply
+        finish = "stop" if reply.finish in ("length", "repetition") else reply.finish
+        return replace(reply, text=reply.text[: min(ends)], finish=finish)
+
     async def score(self, item: Item, reply: Reply) -> Outcome:
+        reply = self.ended(reply)
         if verifier := self.verifier(item.verifier, item.reference):
             return await judged(verifier, reply)
         if self._function:
@@ -60,11 +70,17 @@ def unanswered(reply: Reply) -> str | None:
 
 async def judged(verifier: Verifier, reply: Reply) -> Outcome:
     if kind := unanswered(reply):
-        only_scores = not verifier.executable and verifier.check("").passed is None
-        return Outcome(None if only_scores else False, 0.0, kind)
+        blank = failed("mismatch", "") if verifier.executable else verifier.check("")
+        zeros = {name: _zeros(value) for name, value in blank.measures.items()}
+        passed = None if blank.passed is None else False
+        return Outcome(passed, 0.0, kind, metrics=dict(zeros), label=blank.label)
     if verifier.slow:
         return await asyncio.to_thread(_outcome, verifier, reply.text)
     return _outcome(verifier, reply.text)
+
+
+def _zeros(measure: float | list[float]) -> float | list[float]:
+    return [0.0] * len(measure) if isinstance(measure, list) else 0.0
 
 
 def _outcome(verifier: Verifier, text: str) -> Outcome:
@@ -72,7 +88,8 @@ def _outcome(verifier: Verifier, text: str) -> Outcome:
     kind = classify(verifier, text, verdict) if verdict.passed is False else None
     # A plain pass has nothing to add, and most results are plain passes.
     detail = {} if verdict.passed and not verdict.detail else {"verdict": verdict}
-    return Outcome(verdict.passed, verdict.score, kind, detail=detail)
+    measures, label = dict(verdict.measures), verdict.label
+    return Outcome(verdict.passed, verdict.score, kind, {}, detail, dict(measures), label)
 
 
 async def _judged_by_function(

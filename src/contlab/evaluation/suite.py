@@ -11,7 +11,10 @@ from contlab.models.calls import Message, Reply
 
 class Ask(Protocol):
     async def __call__(
-        self, messages: list[Message], tools: list[dict[str, Any]] | None = None
+        self,
+        messages: list[Message],
+        tools: list[dict[str, Any]] | None = None,
+        continuations: list[str] | None = None,
     ) -> Reply:
         """Ask the cell's model. Calls are kept by their order, so an attempt must be repeatable."""
 
@@ -25,6 +28,8 @@ class Outcome:
     kind: str | None = None
     dimensions: dict[str, float] = field(default_factory=dict)
     detail: dict[str, Any] = field(default_factory=dict)
+    metrics: dict[str, float | list[float] | None] = field(default_factory=dict)
+    label: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,10 @@ Finish = Literal["stop", "length", "repetition", "malformed", "filtered", "decli
 """`finishes` says who pays for each. No suite sees `error`, which only records what was billed."""
 
 
+Passage = str | dict[str, Any]
+"""What a retriever found: a text or an id, or an object with a `text` and an `id`."""
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     messages: list[Message]
@@ -26,6 +30,12 @@ class Request:
     """Each `{name, description, parameters}`, for the provider's own function calling."""
     sample: int = 0
     """Tells repeats of one request apart, so that the cache does not answer them alike."""
+    continuations: list[str] | None = None
+    """Texts to weigh after the messages, in place of generating. See `Reply.logprobs`."""
+    row: dict[str, Any] | None = None
+    """The item's `id` and columns, without its target. Only for a model that `takes_row`."""
+    turn: int = 0
+    """How many replies this attempt has had."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +62,7 @@ class Reply:
     cached_tokens: int = 0
     reasoning_tokens: int = 0
     latency: float = 0.0
+    """In seconds. 0 is unknown, as for a reply made elsewhere."""
     first_token: float | None = None
     cost: float | None = None
     """In US dollars. None is unknown."""
@@ -66,6 +77,10 @@ class Reply:
     """Those of `cache_write_tokens` that are kept for an hour, at a higher price."""
     carried: dict[str, Any] | None = None
     """Fields that must come back in this reply's message, such as signed thinking."""
+    contexts: list[Passage] | None = None
+    """The passages that an application retrieved, best first."""
+    logprobs: list[float] | None = None
+    """The log-probability of each of the request's `continuations`."""
 
     @property
     def shown(self) -> str:
@@ -132,6 +147,10 @@ class Model:
     timeout: float = 300
     paced: bool = False
     """A server answers for it, which may limit the rate of calls."""
+    takes_row: bool = False
+    """Its requests carry the item's columns."""
+    stored: bool = False
+    """Its replies exist already, so reading one is no call."""
 
 
 OTHER_PROVIDERS: dict[str, Callable[[str, str], Model]] = {}

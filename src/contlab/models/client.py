@@ -99,6 +99,9 @@ class ModelClient:
             return await entry.keep_at_cap()
 
     async def _fetch(self, model: Model, request: Request, entry: _KeptReply) -> Reply:
+        if model.stored:
+            split_thinking(read := await model.provider.complete(request))
+            return await entry.keep(read)
         key = cache_key(model, request) if self.limits.caches(model) else None
         if key and (reply := self._cache.get(key)):
             return await entry.keep(reply)

@@ -34,6 +34,10 @@ class Verdict:
     score: float = 0.0
     version: int = VERIFIER_VERSION
     unicode_version: str = unicodedata.unidata_version
+    measures: dict[str, float | list[float]] = field(default_factory=dict)
+    """Further figures from 0 to 1, which become metrics. A list has one for each part."""
+    label: tuple[str, str] | None = None
+    """For a classification: the class that was due, and the one that was given."""
 
 
 def passed(**detail: Any) -> Verdict:

@@ -16,15 +16,14 @@ from contlab.evaluation.datasets.rows import (
     lone_surrogate,
     parse_json,
 )
-from contlab.evaluation.records import Item
+from contlab.evaluation.records import AS_TYPED, Item
 from contlab.models.calls import Message
 from contlab.tabular import is_unicode
+from contlab.verifiers.jsontext import is_json
 from contlab.verifiers.targets import elements
 
 INPUT_NAMES = ("input", "prompt", "question", "messages")
 TARGET_NAMES = ("target", "answer", "expected", "gold")
-AS_TYPED = "as_typed"
-"""In `Item.script`: the tags that were tidied, as the file has them, for a prompt to quote."""
 
 _OTHER_NAMES = ("id", "verifier", "cluster", "tools", "expect", "turns")
 _ROLES = ("system", "developer", "user", "assistant", "tool")
@@ -142,6 +141,8 @@ def _tag(item: Item, values: dict[str, Any]) -> dict[str, str]:
         text = as_text(value)
         label = _label(text)
         item.tags[_label(name)] = label if len(label) <= _LONGEST_LABEL else text
+        if isinstance(value, NumberText) or not isinstance(as_json(value), str | None):
+            item.structured += (_label(name),) * is_json(label)
         if label != text and len(label) <= _LONGEST_LABEL:
             item.script.setdefault(AS_TYPED, {})[_label(name)] = text
     return item.tags
