@@ -5,19 +5,24 @@ import json
 import os
 import re
 import secrets
+import site
+import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import closing
 from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field, field_validator
 
+from contlab import confinement
 from contlab.errors import InputError
 from contlab.verifiers import marks
 from contlab.verifiers.base import Verdict, Verifier, VerifierError, excerpt, failed, passed
 from contlab.verifiers.sandbox import Child
+from contlab.verifiers.timing import TimeLimit
 
 # More at once than there are cores would starve sound code into a time-out.
 _CORES = threading.Semaphore(
@@ -46,13 +51,13 @@ class PythonUnittest(Verifier):
         return source
 
     def refuse_unless(self, allow_code: bool) -> None:
-        super().refuse_unless(allow_code)
-        for statement in _read_tests(self.test_source).imports:
-            if problem := _import_problem(statement):
-                raise InputError(
-                    f"The tests cannot run `{statement}`: {problem}. Install it beside contlab; "
-                    "the model's own code is imported from `solution`."
-                )
+        super().refuse_unless(allow_code or confinement.is_unconfined_allowed())
+        if refusal := confinement.refusal():
+            raise InputError(refusal)
+        try:
+            _check_imports(self.test_source)
+        except VerifierError as error:
+            raise InputError(str(error)) from error
 
     def _check(self, answer: str) -> Verdict:
         if self.extract != "code":
@@ -65,11 +70,16 @@ class PythonUnittest(Verifier):
         return self._verdict(answer, [])
 
     def _verdict(self, reply: str, blocks: list[str]) -> Verdict:
+        if refusal := confinement.refusal():
+            raise VerifierError(refusal)
         outcome = _run(self.test_source, self.timeout_seconds, reply, blocks)
         if broken := outcome.get("broken"):
             raise VerifierError(f"The tests themselves are broken: {broken}. Mend test_source.")
+        if limit := outcome.get("limit"):
+            raise VerifierError(f"The code cannot be judged here: {limit}.")
         if (problem := outcome.pop("problem")) is None:
             return passed(**outcome)
+        _check_imports(self.test_source)  # this may not be the machine that checked the items
         matched = max(0, outcome.get("ran", 0) - outcome.get("failed", 0))
         return failed("mismatch", excerpt(problem, 300), matched=matched, **outcome)
 
@@ -78,30 +88,59 @@ class PythonUnittest(Verifier):
 
 
 def _run(tests: str, seconds: float, reply: str, blocks: list[str]) -> dict[str, Any]:
-    token = secrets.token_hex()
-    request = {"reply": reply, "blocks": blocks, "tests": tests, **_read_tests(tests)._asdict()}
-    with _CORES, closing(Child("unit.py", "contain")) as child:
-        child.send({**request, "seconds": seconds, "token": token})
-        deadline = time.monotonic() + seconds
-        outcome: dict[str, Any] = {"problem": "The code ended before the tests did."}
+    token, read = secrets.token_hex(), _read_tests(tests)
+    request = {"reply": reply, "blocks": blocks, "tests": tests, **read._asdict()}
+    with _CORES, closing(Child("unit.py", _editable(read.imports))) as child:
+        limit = TimeLimit(child.session, seconds)
+        child.send({**request, "longest": limit.longest + seconds, "token": token})
+        return _awaited(child, limit, token, seconds) | {"isolated": child.confined}
+
+
+def _awaited(child: Child, limit: TimeLimit, token: str, seconds: float) -> dict[str, Any]:
+    while True:
         try:
-            while line := child.read(deadline):
-                if token.encode() in line:
-                    outcome = json.loads(line)
-                    del outcome["token"]
-                    break
+            line = child.read(limit.deadline)
         except TimeoutError:
-            outcome = {"problem": f"The tests did not end in {seconds:g} s.", "timed_out": True}
-    return outcome | child.greeting
+            if limit.extend():
+                continue
+            return {"problem": f"The tests did not end in {seconds:g} s.", "timed_out": True}
+        if not line:
+            return {"problem": "The code ended before the tests did."}
+        if token.encode() in line:
+            return {key: value for key, value in json.loads(line).items() if key != "token"}
+
+
+def _editable(imports: list[str]) -> dict[str, Path]:
+    """The user's own packages that the tests import, by file name. All others stay closed."""
+    names = {statement.split()[1].partition(".")[0] for statement in imports}
+    return {path.name: path for name in names if (path := _editable_package(name))}
+
+
+@lru_cache(maxsize=256)
+def _editable_package(name: str) -> Path | None:
+    spec = find_spec(name) if name.isidentifier() and name not in sys.stdlib_module_names else None
+    if spec is None or not spec.origin or not spec.has_location:
+        return None
+    path = Path(spec.origin).resolve()
+    if any(path.is_relative_to(Path(each).resolve()) for each in site.getsitepackages()):
+        return None
+    return path.parent if spec.submodule_search_locations else path
+
+
+def _check_imports(tests: str) -> None:
+    for statement in _read_tests(tests).imports:
+        if problem := _import_problem(statement):
+            raise VerifierError(
+                f"The tests cannot run `{statement}`: {problem}. Install it beside contlab; "
+                "the model's own code is imported from `solution`."
+            )
 
 
 @lru_cache(maxsize=1024)
 def _import_problem(statement: str) -> str | None:
     """Tried where the tests will run, since that process sees fewer packages than this one."""
-    try:
-        problem = _run("assert True", _IMPORT_SECONDS, statement, [])["problem"]
-    except VerifierError as error:
-        raise InputError(str(error)) from error
+    outcome = _run(f"{statement}\nassert True", _IMPORT_SECONDS, statement, [])
+    problem = outcome.get("problem") or outcome.get("limit")
     return str(problem).removeprefix("The code stopped with ").rstrip(".") if problem else None
 
 

@@ -8,10 +8,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+from contlab import confinement
 from contlab.verifiers.base import VerifierError
 
 _SCRIPTS = Path(__file__).with_name("child")
@@ -20,33 +22,50 @@ _LONGEST_LINE = 65_536  # bytes; our own lines are short, and the code under tes
 
 
 class Child:
-    """Has an empty environment and a folder of its own. `greeting` is the first line it sent."""
+    """Has an empty environment and a folder of its own, and is confined if the system can.
 
-    def __init__(self, script: str, *options: str) -> None:
+    `packages` are folders or files that it may import besides those installed, by their names.
+    """
+
+    def __init__(self, script: str, packages: Mapping[str, Path] | None = None) -> None:
         if os.name != "posix":
             raise VerifierError("This verifier needs Linux, macOS or WSL, to limit its process.")
-        command = [sys.executable, "-I", "-X", "utf8", str(_SCRIPTS / "confine.py")]
-        self._pending = b""
+        command = [sys.executable, "-I", "-X", "utf8", str(_SCRIPTS / "limits.py")]
+        command.append(str(_SCRIPTS / script))
+        method, packages = confinement.in_force(), packages or {}
+        self.confined, self._pending = method is not None, b""
         try:
             self._folder = tempfile.TemporaryDirectory("-contlab", ignore_cleanup_errors=True)
-            self._process = subprocess.Popen(
-                [*command, str(_SCRIPTS / script), *options],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                cwd=self._folder.name,
-                env={},
-                start_new_session=True,
-            )
-        except OSError as error:
+            folder = Path(self._folder.name).resolve()
+            for name, path in packages.items():
+                (folder / name).symlink_to(path)
+            if method:
+                readable = [_SCRIPTS, *packages.values()]
+                command = method.command(command, readable=readable, writable=[folder])
+            with tempfile.TemporaryFile(dir=folder) as complaints:
+                self._process = subprocess.Popen(
+                    command,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=complaints,
+                    cwd=folder,
+                    env={},
+                    start_new_session=True,
+                )
+                self._await_greeting(complaints)
+        except (OSError, confinement.UnavailableError) as error:
             raise VerifierError(f"The verifier's process cannot start: {error}.") from error
-        self.greeting: dict[str, Any] = self._greeting()
+        self.session = self._process.pid
 
-    def _greeting(self) -> Any:
+    def _await_greeting(self, complaints: IO[bytes]) -> None:
+        """A script says that it is ready before it is given anything that a model wrote."""
         with suppress(TimeoutError):
-            if line := self.read(time.monotonic() + _STARTUP_SECONDS):
-                return json.loads(line)
-        raise VerifierError(f"The verifier's process did not start (status {self.close()}).")
+            if self.read(time.monotonic() + _STARTUP_SECONDS):
+                return
+        status = self.close()
+        complaints.seek(0)
+        reason = confinement.last_line(complaints.read()) or f"status {status}"
+        raise VerifierError(f"The verifier's process did not start ({reason}).")
 
     def send(self, request: dict[str, Any]) -> None:
         assert self._process.stdin
@@ -72,11 +91,12 @@ class Child:
         return line + b"\n"
 
     def close(self) -> int:
-        """End the child and its process group. Returns its exit status."""
+        """End the child and its process group. Returns its exit status, or minus its signal."""
         if self._process.returncode is None:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
         with suppress(OSError), self._process:
             pass  # leaving closes the pipes
         self._folder.cleanup()
-        return self._process.wait()
+        status = self._process.wait()
+        return 128 - status if status > 128 else status

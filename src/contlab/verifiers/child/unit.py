@@ -2,9 +2,11 @@
 
 import ast
 import builtins
+import fcntl
 import inspect
 import json
 import os
+import pwd
 import re
 import signal
 import sys
@@ -80,6 +82,8 @@ def _solution(blocks: list[_Block], wanted: set[str]) -> types.ModuleType:
             chosen.add(at)
             names += blocks[at].uses
     module = sys.modules["solution"] = sys.modules["candidate"] = types.ModuleType("solution")
+    with open("solution.py", "w", errors="replace") as file:  # noqa: PTH123
+        file.write("\n".join(blocks[at].source for at in sorted(chosen)))  # for a spawned process
     for at, block in enumerate(blocks):
         if at not in chosen:
             _run_each([s for s in block.body if isinstance(s, ast.Import | ast.ImportFrom)], module)
@@ -230,21 +234,49 @@ def _outcome(request: dict[str, Any]) -> dict[str, Any]:
     return {"ran": result.testsRun + len(checks), "failed": len(faults), "problem": problem}
 
 
-def _main() -> None:
-    channel = os.fdopen(os.dup(1), "w")
-    print(json.dumps({"isolated": globals()["ISOLATED"]}), file=channel, flush=True)
-    request = json.loads(sys.stdin.readline())
-    signal.alarm(int(request["seconds"]) + 5)  # in case the lab is killed, and cannot end this
+def _settle_in(longest: float) -> None:
+    """Give the code what it may expect of a machine, and end it if the lab cannot."""
+    signal.alarm(int(longest) + 5)
+    lab = os.dup(0)  # SIGIO, which is fatal, comes when the lab's end of this pipe closes
+    fcntl.fcntl(lab, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(lab, fcntl.F_SETFL, os.O_ASYNC)
     for stream in (0, 1, 2):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-    dumps, leave = json.dumps, os._exit
+    folder = os.getcwd()  # noqa: PTH109
+    sys.path.append(folder)
+    user = pwd.struct_passwd(("user", "", os.getuid(), os.getgid(), "", folder, ""))
+    pwd.getpwuid = lambda _: user  # libraries ask it for a home folder
+
+
+def _our_limit(error: BaseException | None) -> str | None:
+    """Why the code may have failed for the way that it was run, and not for what it says."""
+    if isinstance(error, ImportError) and "cannot open shared object" in str(error):
+        return f"a library cannot be loaded ({error})"
+    if "multiprocessing.managers" in sys.modules:
+        try:
+            import_module("socket").socket(import_module("socket").AF_UNIX).close()
+        except PermissionError:
+            return "multiprocessing's managers need bubblewrap on this kernel"
+    return None
+
+
+def _main() -> None:
+    channel = os.fdopen(os.dup(1), "w")
+    print("{}", file=channel, flush=True)
+    request = json.loads(sys.stdin.readline())
+    _settle_in(request["longest"])
+    dumps, leave, process, stopped = json.dumps, os._exit, os.getpid(), None
     try:
         outcome = _outcome(request)
     except BrokenTestsError as error:
         outcome = {"broken": str(error)[:300]}
     except BaseException as error:
         outcome = {"problem": f"The code stopped with {type(error).__name__}: {str(error)[:200]}"}
-    print("\n" + dumps({**outcome, "token": request["token"]}), file=channel, flush=True)
+        stopped = error
+    if outcome.get("problem") and (limit := _our_limit(stopped)):
+        outcome = {"limit": limit[:300]}
+    if os.getpid() == process:  # and not a fork that came back here
+        print("\n" + dumps({**outcome, "token": request["token"]}), file=channel, flush=True)
     leave(0)
 
 

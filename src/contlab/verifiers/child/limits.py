@@ -1,0 +1,24 @@
+"""Run a script with limits on memory and files. Usage: limits.py SCRIPT"""
+
+import os
+import resource
+import runpy
+import sys
+from contextlib import suppress
+
+MEMORY = 2 * 2**30  # enough to import NumPy or SymPy, and not to swamp the machine
+FILE_SIZE = 16 * 2**20  # enough for scratch files, and not to fill the disk
+
+
+def _main() -> None:
+    # Not the address space, of which threads and libraries reserve far more than they use.
+    limits = {resource.RLIMIT_DATA: MEMORY, resource.RLIMIT_FSIZE: FILE_SIZE}
+    for kind, limit in {**limits, resource.RLIMIT_CORE: 0}.items():
+        with suppress(ValueError, OSError):  # already lower, or one that macOS does not have
+            resource.setrlimit(kind, (limit, limit))
+    os.environ.clear()
+    runpy.run_path(sys.argv[1], run_name="__main__")
+
+
+if __name__ == "__main__":
+    _main()

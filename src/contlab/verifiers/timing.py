@@ -1,0 +1,56 @@
+"""A time limit that a busy machine does not use up."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from contlab.verifiers.base import VerifierError
+
+_PATIENCE = 30  # times the limit; so code needs a thirtieth of a core to get a verdict
+_SHORTEST_WAIT = 0.05  # seconds; each look reads /proc
+
+
+class TimeLimit:
+    """On the processes of one session. Time spent waiting for a free core is not counted.
+
+    Only Linux tells that time. Elsewhere this is a limit on the clock.
+    """
+
+    def __init__(self, session: int, seconds: float) -> None:
+        self._session, self._seconds = session, seconds
+        self._before, self._start = _times(session), time.monotonic()
+        self._latest = dict(self._before)
+        self.deadline = self._start + seconds
+        """When to call `extend`."""
+        self.longest = seconds * _PATIENCE
+
+    def extend(self) -> bool:
+        """Move the deadline by the time that was lost. False if the limit is truly spent."""
+        self._latest |= _times(self._session)
+        ran, waited = (
+            sum(t[at] for t in self._latest.values()) - sum(t[at] for t in self._before.values())
+            for at in (0, 1)
+        )
+        elapsed = time.monotonic() - self._start
+        # Code that starts many threads makes them wait for each other, so its work counts too.
+        left = self._seconds - max(elapsed - waited, ran)
+        if left <= 0:
+            return False
+        if elapsed >= self.longest:
+            raise VerifierError("This machine is too busy to tell whether the code ends in time.")
+        self.deadline = time.monotonic() + max(left, _SHORTEST_WAIT)
+        return True
+
+
+def _times(session: int) -> dict[Path, tuple[float, float]]:
+    """For each thread, the seconds that it has run, and that it has waited to run."""
+    times = {}
+    with suppress(OSError):
+        for process in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
+            with suppress(OSError):
+                if os.getsid(int(process)) == session:
+                    for file in Path("/proc", process).glob("task/*/schedstat"):
+                        ran, waited, _ = file.read_text().split()
+                        times[file] = int(ran) / 1e9, int(waited) / 1e9
+    return times
