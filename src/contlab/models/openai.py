@@ -6,6 +6,7 @@ from time import perf_counter
 from typing import Any
 
 from contlab.models.calls import CallError, Reply, Request, ToolCall
+from contlab.models.completions import CompletionsProvider
 from contlab.models.finishes import finish_of
 from contlab.models.http import HttpProvider, Json, bearer, tokens, tool_call, verbatim, whole
 from contlab.models.refusals import ErrorDocument
@@ -30,11 +31,14 @@ class OpenAIProvider(HttpProvider):
         named, base_url = base_url.endswith("/responses"), base_url.removesuffix("/responses")
         self.address = base_url, model, key
         self._responses = ResponsesProvider(base_url, model, key)
+        self._completions = CompletionsProvider(base_url, model, key)
         self._moved: set[bool] = {True, False} if named else set()
         """Which requests go there: those with tools (True), and those without (False)."""
         super().__init__(f"{base_url}/chat/completions", model, key, bearer(key))
 
     async def complete(self, request: Request) -> Reply:
+        if request.continuations:
+            return await self._completions.weigh(request)
         if bool(request.tools) in self._moved:
             return await self._complete_moved(request)
         try:
@@ -55,6 +59,7 @@ class OpenAIProvider(HttpProvider):
 
     async def close(self) -> None:
         await self._responses.close()
+        await self._completions.close()
         await super().close()
 
     def body(self, request: Request) -> dict[str, Any]:

@@ -113,11 +113,11 @@ def test_a_large_file_is_hashed_once_until_it_changes(tmp_path, monkeypatch):
     path, reads, digest = tmp_path / "large", [], hashlib.file_digest
     monkeypatch.setattr(hashlib, "file_digest", lambda *given: reads.append(1) or digest(*given))
     path.write_bytes(b"a" * 2**24)
-    first, written = cache._digest(path), path.stat()
-    assert (cache._digest(path), len(reads)) == (first, 1)
+    first, written = cache.digest(path), path.stat()
+    assert (cache.digest(path), len(reads)) == (first, 1)
     path.write_bytes(b"b" * 2**24)
     os.utime(path, ns=(written.st_atime_ns, written.st_mtime_ns))
-    assert cache._digest(path) != first
+    assert cache.digest(path) != first
 
 
 def test_many_openings_at_once_convert_once(folder, monkeypatch):

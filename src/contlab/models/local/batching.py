@@ -1,15 +1,17 @@
 """One request as the engine sees it, and which requests may share a pass through the model."""
 
 import hashlib
+from collections.abc import Callable, Collection
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
+from typing import Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from contlab.models.calls import CallError, Finish, Reply, Request
-from contlab.models.local.chat import Chat
+from contlab.models.likelihood import Continuation, weighed
 
 MAX_BATCH = 32  # the calls that `compare` has in flight by default
 # ctranslate2 reads at once only as much of each prompt as the shortest has, and the rest token by
@@ -21,13 +23,16 @@ _MAX_PROMPT_TOKENS = 1024
 _MAX_HELD_TOKENS = 40_000
 
 
-class _Params(BaseModel):
+class Params(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     top_p: float = Field(1, gt=0, le=1)
     top_k: int = Field(0, ge=0)
     stop: str | list[str] | None = None
     seed: int | None = None
+
+
+P = TypeVar("P", bound=Params)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,21 +45,63 @@ class Sampling:
     seed: int | None = None
 
 
+class Vocabulary(Protocol):
+    @property
+    def vocabulary(self) -> int: ...
+
+    @property
+    def context(self) -> int: ...
+
+    @property
+    def end_tokens(self) -> Collection[int]: ...
+
+    def reply_text(self, prompt: list[int], written: list[int]) -> str: ...
+
+
+@dataclass(eq=False)
+class Weighing:
+    texts: list[str]
+    continuations: list[Continuation]
+    reply: Future[Reply] = field(default_factory=Future)
+
+    def finish(self, logprobs: list[float], seconds: float) -> None:
+        with suppress(InvalidStateError):  # the caller has just given up
+            try:
+                reply = weighed(self.texts, logprobs, self._tokens())
+            except CallError as error:
+                self.reply.set_exception(error)
+                return
+            reply.latency, reply.cost = seconds, 0.0
+            if cut := next((each for each in self.continuations if each.cut), None):
+                reply.adapted = (
+                    f"the start of the prompt was cut off, to fit the model's context of "
+                    f"{len(cut.tokens) - 1:,} tokens",
+                )
+            self.reply.set_result(reply)
+
+    def _tokens(self) -> int:
+        """The context once, and each continuation."""
+        first = self.continuations[0]
+        return len(first.tokens) + sum(each.length for each in self.continuations[1:])
+
+
 @dataclass(eq=False)
 class Generation:
-    chat: Chat
+    chat: Vocabulary
     prompt: list[int]
     cap: int
     sampling: Sampling
     stops: list[str]
     written: list[int] = field(default_factory=list)
+    seconds: float = 0.0
     reply: Future[Reply] = field(default_factory=Future)
+    read_calls: Callable[[Reply], None] | None = None
+    """Moves tool calls out of a finished reply's text."""
 
     @classmethod
-    def of(cls, request: Request, chat: Chat) -> "Generation":
-        if request.tools:
-            raise CallError("A local model has no native tool calls. Use --tools json.")
-        params, prompt = _params(request), chat.prompt(request.messages)
+    def of(
+        cls, request: Request, params: Params, prompt: list[int], chat: Vocabulary
+    ) -> "Generation":
         left = chat.context - len(prompt)
         if left < 1:
             raise CallError(
@@ -68,18 +115,22 @@ class Generation:
     def write(self, token: int, seconds: float) -> None:
         """Take the next token. The reply is handed over at once, while its batch goes on."""
         self.written.append(token)
+        self.seconds = seconds
         if token in self.chat.end_tokens:
             self._finish(self.written[:-1], "stop", seconds)
-        elif self.stops and self._stop_at(self.chat.tokenizer.decode(self.written)) is not None:
+        elif self.stops and self._stop_at(self._text(self.written)) is not None:
             self._finish(self.written, "stop", seconds)
         elif len(self.written) >= self.cap:
             self._finish(self.written, "length", seconds)
+
+    def _text(self, tokens: list[int]) -> str:
+        return self.chat.reply_text(self.prompt, tokens)
 
     def _stop_at(self, text: str) -> int | None:
         return min((text.index(stop) for stop in self.stops if stop in text), default=None)
 
     def _finish(self, tokens: list[int], finish: Finish, seconds: float) -> None:
-        text = self.chat.tokenizer.decode(tokens)
+        text = self._text(tokens)
         reply = Reply(
             text[: self._stop_at(text)],
             finish,
@@ -88,8 +139,18 @@ class Generation:
             latency=seconds,
             cost=0.0,
         )
+        if finish == "length" and len(self.prompt) + len(tokens) >= self.chat.context:
+            reply.adapted = (
+                f"the reply was cut off by the model's context of {self.chat.context:,} tokens, "
+                "so a higher cap will not help",
+            )
+        if self.read_calls:
+            self.read_calls(reply)
         with suppress(InvalidStateError):  # the caller has just given up
             self.reply.set_result(reply)
+
+
+Job = Generation | Weighing
 
 
 def batch_around(first: Generation, waiting: list[Generation]) -> list[Generation]:
@@ -120,22 +181,22 @@ def _fits(batch: list[Generation]) -> bool:
     )
 
 
-def _params(request: Request) -> _Params:
+def read_params(request: Request, schema: type[P]) -> P:
     if request.max_tokens < 1 or not request.temperature >= 0:
         raise CallError("max_tokens must be 1 or more, and temperature 0 or more.", model_down=True)
     try:
-        return _Params.model_validate(request.params)
+        return schema.model_validate(request.params)
     except ValidationError as error:
         problem = error.errors()[0]
         why = "unknown" if problem["type"] == "extra_forbidden" else problem["msg"].lower()
         raise CallError(
             f"Parameter {problem['loc'][0]}: {why}. A local model takes max_tokens, temperature, "
-            f"{', '.join(_Params.model_fields)}.",
+            f"{', '.join(schema.model_fields)}.",
             model_down=True,
         ) from error
 
 
-def _sampling(request: Request, params: _Params, chat: Chat) -> Sampling:
+def _sampling(request: Request, params: Params, chat: Vocabulary) -> Sampling:
     if request.temperature == 0:
         return Sampling()
     seed = params.seed

@@ -25,7 +25,7 @@ def prepare(source: ModelFiles, config: Config) -> tuple[str, Path]:
     paths = {file: source.path(file) for file in source.files()}
     try:
         with progress.task(f"Preparing {source.name}"):
-            digests = [f"{file} {_digest(path)}" for file, path in paths.items()]
+            digests = [f"{file} {digest(path)}" for file, path in paths.items()]
             fingerprint = _hash(_FORMAT, *digests)
             return fingerprint, _converted(source, config, root() / fingerprint)
     except OSError as error:
@@ -39,7 +39,7 @@ def _hash(*parts: object) -> str:
     return hashlib.sha256("\n".join(map(str, parts)).encode()).hexdigest()[:32]
 
 
-def _digest(path: Path) -> str:
+def digest(path: Path) -> str:
     """A file's SHA-256. A large one is read again only when the file system says it changed."""
     stat = path.stat()
     stamp = _hash(path.resolve(), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
@@ -47,11 +47,11 @@ def _digest(path: Path) -> str:
     if note.is_file() and len(noted := note.read_text()) == 64:
         return noted
     with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
+        found = hashlib.file_digest(file, "sha256").hexdigest()
     if stat.st_size > 2**23:
         note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text(digest)
-    return digest
+        note.write_text(found)
+    return found
 
 
 def _converted(source: ModelFiles, config: Config, folder: Path) -> Path:

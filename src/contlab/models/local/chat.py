@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from contlab.errors import InputError
 from contlab.models.calls import CallError, Message
+from contlab.models.likelihood import text_content
 from contlab.models.local import sources
 from contlab.models.local.llama import Config
 from contlab.models.local.sources import ModelFiles
@@ -48,8 +49,8 @@ class Tokenizer:
             path = source.folder / sources.TOKENIZER
             raise InputError(f"{path} is not a tokenizer that can be read: {error}.") from error
 
-    def encode(self, text: str) -> list[int]:
-        return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
+    def encode(self, text: str, special: bool = False) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=special).ids)
 
     def decode(self, ids: list[int]) -> str:
         return str(self._tokenizer.decode(ids, skip_special_tokens=True))
@@ -65,6 +66,7 @@ class Chat:
         self._template = _compile(source, _template_text(source, stated), special)
         self.vocabulary = config.vocab_size
         self.tokenizer = Tokenizer(source)
+        self._bos = special.get("bos_token")
         self.context = config.max_position_embeddings
         self.end_tokens = self._end_tokens(source, config, special.get("eos_token", ""))
 
@@ -74,6 +76,17 @@ class Chat:
             ids = self.tokenizer.encode(self._template.render(messages=plain))
         except Exception as error:  # a template is a program, and can raise anything
             raise CallError(f"The model's chat template refuses this: {error}") from error
+        return self._readable(ids)
+
+    def plain(self, text: str) -> list[int]:
+        """With no template, and with the BOS token if the tokenizer adds one."""
+        has_bos = bool(self._bos and text.startswith(self._bos))
+        return self._readable(self.tokenizer.encode(text, special=not has_bos))
+
+    def reply_text(self, prompt: list[int], written: list[int]) -> str:
+        return self.tokenizer.decode(written)
+
+    def _readable(self, ids: list[int]) -> list[int]:
         if not ids or max(ids) >= self.vocabulary:
             raise CallError("The model's tokenizer gives a prompt that its weights cannot read.")
         return ids
@@ -91,14 +104,9 @@ class Chat:
 
 
 def _as_text(message: Message) -> Message:
-    content = message.get("content") or ""
     if message.get("tool_calls") or message.get("role") == "tool":
         raise CallError("A local model has no native tool calls. Use --tools json.")
-    if isinstance(content, list):
-        if any(part.get("type") != "text" for part in content):
-            raise CallError("A local model reads only text, and this message holds an image.")
-        content = "\n".join(part["text"] for part in content)
-    return {**message, "content": content}
+    return {**message, "content": text_content(message)}
 
 
 def _special_tokens(*configs: _TokenizerConfig) -> dict[str, str]:
@@ -117,7 +125,8 @@ def _template_text(source: ModelFiles, stated: _TokenizerConfig) -> str:
     if not text:
         raise InputError(
             f"local/{source.name} has no chat template, so it is probably a base model. "
-            f"Use its instruction-tuned version, or put a {sources.TEMPLATE} in its folder."
+            f"Run it as hf/{source.name}, use its instruction-tuned version, or put a "
+            f"{sources.TEMPLATE} in its folder."
         )
     return text
 

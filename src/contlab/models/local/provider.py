@@ -1,79 +1,83 @@
-"""Answer requests in batches on ctranslate2, off the event loop."""
+"""Answer requests in batches on ctranslate2."""
 
-import asyncio
 import secrets
-import threading
 import time
-from concurrent.futures import InvalidStateError, ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from contlab.models.calls import CallError, Reply, Request
-from contlab.models.local.batching import Generation, batch_around, shared_prefix
+from contlab.models.calls import CallError, Request
+from contlab.models.likelihood import plain_text, tokenised
+from contlab.models.local.batching import (
+    Generation,
+    Job,
+    Params,
+    Weighing,
+    batch_around,
+    read_params,
+    shared_prefix,
+)
 from contlab.models.local.chat import Chat
+from contlab.models.local.engine import BatchingProvider
 from contlab.models.local.sources import ModelFiles
 
-# One batch uses several cores, so all local models take turns on one thread, oldest request first.
-_ENGINE = ThreadPoolExecutor(1, thread_name_prefix="local-models")
-_SECONDS_TO_GATHER = 0.02  # lets calls that start together share a batch
+_MAX_SCORED_TOKENS = 1024  # each has a logit for the whole vocabulary, so this bounds memory
 
 
-class LocalProvider:
+class LocalProvider(BatchingProvider):
     def __init__(self, source: ModelFiles, fingerprint: str, folder: Path, chat: Chat) -> None:
+        super().__init__()
         self.source = source
         self.fingerprint = fingerprint
         """Changes with the weights, the config, the tokenizer or the chat template."""
         self._folder, self._chat = folder, chat
-        self._generator: Any = None
-        self._waiting: list[Generation] = []
-        self._lock = threading.Lock()
 
-    async def complete(self, request: Request) -> Reply:
-        job = Generation.of(request, self._chat)
-        with self._lock:
-            self._waiting.append(job)
+    def _job(self, request: Request) -> Job:
+        if request.tools:
+            raise CallError("A local model has no native tool calls. Use --tools json.")
+        params, chat = read_params(request, Params), self._chat
+        if texts := request.continuations:
+            context = plain_text(request.messages)
+            return Weighing(texts, tokenised(context, texts, chat.plain, chat.context))
+        return Generation.of(request, params, chat.prompt(request.messages), chat)
+
+    def _load(self) -> Any:
+        import ctranslate2
+
         try:
-            await asyncio.sleep(_SECONDS_TO_GATHER)
-            _ENGINE.submit(self._answer, job)
-            return await asyncio.wrap_future(job.reply)
-        finally:
-            job.reply.cancel()  # tells the engine to drop it, unless it has been answered
+            return ctranslate2.Generator(str(self._folder), compute_type="float32")
+        except Exception as error:  # the library raises nothing narrower
+            advice = f"Free some memory, or delete {self._folder} to convert it again."
+            raise CallError(
+                f"It could not be loaded: {error}. {advice}", model_down=True
+            ) from error
 
-    async def close(self) -> None:
-        """Free the weights, after any batch that is running. A later call loads them again."""
-        _ENGINE.submit(self._unload)
+    def _batch_around(self, first: Job, waiting: list[Job]) -> list[Job]:
+        if isinstance(first, Weighing):
+            return [first]
+        return [*batch_around(first, [job for job in waiting if isinstance(job, Generation)])]
 
-    def _unload(self) -> None:
-        self._generator = None
+    def _run(self, batch: list[Job]) -> None:
+        if isinstance(batch[0], Weighing):
+            return self._weigh(batch[0])
+        self._generate([job for job in batch if isinstance(job, Generation)])
+        if not all(job.reply.done() for job in batch):
+            raise RuntimeError("it stopped early")
+        return None
 
-    def _answer(self, job: Generation) -> None:
-        if not (batch := self._take_batch(job)):
-            return
-        problem = "it stopped early"
-        try:
-            self._generate(batch)
-        except Exception as error:  # whatever it is, the callers must hear of it
-            problem = str(error) or type(error).__name__
-        for member in batch:
-            with suppress(InvalidStateError):
-                member.reply.set_exception(self._failure(problem))
-
-    def _take_batch(self, job: Generation) -> list[Generation]:
-        """Nothing, if `job` has left with an earlier batch."""
-        with self._lock:
-            waiting = [other for other in self._waiting if not other.reply.done()]
-            batch = batch_around(job, waiting) if job in waiting else []
-            self._waiting = [other for other in waiting if other not in batch]
-        return batch
+    def _weigh(self, job: Weighing) -> None:
+        started, distinct = time.perf_counter(), list(dict.fromkeys(job.continuations))
+        scored = self._model.score_batch(
+            [list(map(str, each.tokens)) for each in distinct],
+            max_batch_size=_MAX_SCORED_TOKENS,
+            batch_type="tokens",
+            max_input_length=0,  # or it cuts a long one
+        )
+        sums = {c: sum(s.log_probs[-c.length :]) for c, s in zip(distinct, scored, strict=True)}
+        job.finish([sums[each] for each in job.continuations], time.perf_counter() - started)
 
     def _generate(self, batch: list[Generation]) -> None:
         import ctranslate2
 
-        if self._generator is None:
-            self._generator = ctranslate2.Generator(str(self._folder), compute_type="float32")
-        if all(job.reply.done() for job in batch):
-            return
         sampling, shared, started = batch[0].sampling, shared_prefix(batch), time.perf_counter()
 
         def take(step: Any) -> bool:
@@ -84,7 +88,7 @@ class LocalProvider:
         ctranslate2.set_random_seed(
             secrets.randbits(31) if sampling.seed is None else sampling.seed
         )
-        self._generator.generate_batch(
+        self._model.generate_batch(
             [list(map(str, job.prompt[shared:])) for job in batch],
             static_prompt=list(map(str, batch[0].prompt[:shared])) or None,
             cache_static_prompt=False,
@@ -97,9 +101,3 @@ class LocalProvider:
             sampling_topp=sampling.top_p,
             callback=take,
         )
-
-    def _failure(self, problem: str) -> CallError:
-        if self._generator is None:
-            advice = f"Free some memory, or delete {self._folder} to convert it again."
-            return CallError(f"It could not be loaded: {problem}. {advice}", model_down=True)
-        return CallError(f"The local engine failed: {problem}.")

@@ -28,7 +28,7 @@ _SHARD_INDEX = "model.safetensors.index.json"
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class _ShardIndex(BaseModel):
+class ShardIndex(BaseModel):
     weight_map: dict[str, str]
 
 
@@ -48,7 +48,7 @@ class ModelFiles:
         if not self.has(file):
             raise self.unsupported(f"it has no {file}")
         if not (self.folder / file).is_file():
-            _download(self.name, file, revision=self.folder.name)
+            download(self.name, file, revision=self.folder.name)
         return self.folder / file
 
     def read(self, file: str, schema: type[Model]) -> Model:
@@ -71,7 +71,7 @@ class ModelFiles:
     def weight_files(self) -> list[str]:
         if self.has(_WEIGHTS) or not self.has(_SHARD_INDEX):
             return [_WEIGHTS]
-        return sorted(set(self.read(_SHARD_INDEX, _ShardIndex).weight_map.values()))
+        return sorted(set(self.read(_SHARD_INDEX, ShardIndex).weight_map.values()))
 
     def files(self) -> list[str]:
         """All that shapes the model's replies."""
@@ -85,14 +85,14 @@ def find_model(name: str) -> ModelFiles:
     """A hub model that is already whole on this machine is used as it is, with no request."""
     if folder := _folder(name):
         return ModelFiles(name, folder)
-    if config := _downloaded(name, CONFIG):
+    if config := downloaded(name, CONFIG):
         source = ModelFiles(name, config.parent)
         if all(map(source.has, [TOKENIZER, TOKENIZER_CONFIG, *source.weight_files()])):
             return source
-    files = _listing(name)
+    files = listing(name)
     if CONFIG not in files:
         raise _unsupported(name, f"it has no {CONFIG}")
-    source = ModelFiles(name, _download(name, CONFIG).parent, files)
+    source = ModelFiles(name, download(name, CONFIG).parent, files)
     # Weights come last, so that a download which was stopped never looks whole.
     for file in files.intersection(SMALL_FILES):
         source.path(file)
@@ -102,17 +102,18 @@ def find_model(name: str) -> ModelFiles:
 def find_tokenizer(name: str) -> ModelFiles:
     if folder := _folder(name):
         return ModelFiles(name, folder)
-    if path := _downloaded(name, TOKENIZER):
+    if path := downloaded(name, TOKENIZER):
         return ModelFiles(name, path.parent)
-    if TOKENIZER not in _listing(name):
+    if TOKENIZER not in listing(name):
         raise InputError(f"{name} has no {TOKENIZER}. Name a model that has one.")
-    return ModelFiles(name, _download(name, TOKENIZER).parent)
+    return ModelFiles(name, download(name, TOKENIZER).parent)
 
 
 def _unsupported(name: str, reason: str) -> InputError:
     return InputError(
-        f"local/{name} cannot run here: {reason}. Serve it with Ollama and name it ollama/NAME, "
-        "or with llama-server and name it NAME@http://127.0.0.1:8080/v1."
+        f"local/{name} cannot run here: {reason}. Try hf/{name}, which needs the 'hf' extra. Or "
+        "serve it with Ollama and name it ollama/NAME, or with llama-server and name it "
+        "NAME@http://127.0.0.1:8080/v1."
     )
 
 
@@ -125,19 +126,20 @@ def _folder(name: str) -> Path | None:
     return None
 
 
-def _downloaded(name: str, file: str) -> Path | None:
+def downloaded(name: str, file: str, revision: str | None = None) -> Path | None:
     with _asking_hub(name):
-        found = hub.try_to_load_from_cache(name, file)
+        found = hub.try_to_load_from_cache(name, file, revision=revision)
     return Path(found) if isinstance(found, str) else None
 
 
-def _listing(name: str) -> frozenset[str]:
+def listing(name: str, revision: str | None = None) -> frozenset[str]:
     with _asking_hub(name):
-        info = hub.HfApi().model_info(name, timeout=30, token=settings.get("HF_TOKEN"))
+        token = settings.get("HF_TOKEN")
+        info = hub.HfApi().model_info(name, revision=revision, timeout=30, token=token)
     return frozenset(file.rfilename for file in info.siblings or ())
 
 
-def _download(name: str, file: str, revision: str | None = None) -> Path:
+def download(name: str, file: str, revision: str | None = None) -> Path:
     with _asking_hub(name), progress.task(f"Downloading {name}") as task:
         task.detail = f"MB of {file}"
         token, bar = settings.get("HF_TOKEN"), _bar_for(task)

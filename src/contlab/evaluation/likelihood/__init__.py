@@ -1,0 +1,1 @@
+"""Multiple choice by the model's own probabilities."""
