@@ -75,6 +75,17 @@ def read_table(path: Path, known: Known) -> TextTable:
     return TextTable(table.header, table.rows, separator)
 
 
+def has_header(path: Path, known: Known) -> bool:
+    """For a file that may have none. It takes two names, since a cell may hold such a word."""
+    head = _head(path, _separator(path, known))
+    return bool(head) and _known_names(head[header_index(head, known)], known) > 1
+
+
+def bare_rows(path: Path) -> Iterator[Row]:
+    """The rows of a delimited file that has no header."""
+    return filter(_width, _rows(path, _separator(path, lambda _: False), strict=True))
+
+
 def find_table(rows: Iterable[Row], known: Known) -> TextTable | None:
     """The table in a grid of cells, such as a sheet. None if every cell is empty."""
     filled = (row for row in rows if _width(row))

@@ -9,7 +9,8 @@ from pydantic import BaseModel
 from contlab.errors import InputError
 from contlab.evaluation.datasets.columns import digest
 from contlab.evaluation.plan import Variant
-from contlab.evaluation.prompts import messages, text_of
+from contlab.evaluation.presets.format import Examples
+from contlab.evaluation.prompts import column_values, messages, substitute, text_of
 from contlab.evaluation.records import Item, Result
 from contlab.evaluation.scoring import Scoring
 from contlab.evaluation.suite import Ask, Explanation, Outcome
@@ -54,18 +55,31 @@ class Shots(BaseModel):
     share: str | None
     """The tag in which an item and its examples agree."""
     pools: dict[str, list[Item]]
+    reply: str | None = None
+    """The tag with an example's reply, where that is more than its target."""
+    inline: bool = False
+    """They stand in the question's own message, after `preamble` if the prompt opens with it."""
+    preamble: str = ""
 
     @classmethod
-    def drawn(cls, items: Iterable[Item], count: int, seed: int, share: str | None) -> "Shots":
+    def drawn(
+        cls, items: Iterable[Item], count: int, seed: int, how: Examples | None, preamble: str = ""
+    ) -> "Shots":
         if not 0 < count <= MAX_SHOTS:
             raise InputError(f"--shots must be from 0 to {MAX_SHOTS}.")
-        pools: dict[str, list[Item]] = defaultdict(list)
+        how, pools = how or Examples(), defaultdict[str, list[Item]](list)
+
+        def rank(item: Item) -> str:
+            return "" if how.order == "first" else digest([seed, item.cluster or item.hash])
+
         for item in items:
-            pool = pools[item.tags.get(share, "") if share else ""]
-            if item.target is not None and not any(_gives_away(each, item) for each in pool):
-                insort(pool, item, key=lambda each: digest([seed, each.cluster or each.hash]))
+            pool = pools[item.tags.get(how.share, "") if how.share else ""]
+            is_solved = item.target is not None or item.tags.get(how.reply or "")
+            if is_solved and not any(_gives_away(each, item) for each in pool):
+                insort(pool, item, key=rank)
                 del pool[count + _SPARES :]
-        return cls(count=count, share=share, pools=pools)
+        shown = how.model_dump(include={"share", "reply", "inline"})
+        return cls(count=count, pools=pools, preamble=preamble, **shown)
 
     def examples_for(self, item: Item) -> list[Item]:
         pool = self.pools.get(item.tags.get(self.share, "") if self.share else "", [])
@@ -80,12 +94,29 @@ class Shots(BaseModel):
     def before(
         self, chat: list[Message], item: Item, prompt: str | None, answer: Callable[[Item], object]
     ) -> list[Message]:
+        examples = [
+            (each, each.tags.get(self.reply or "") or answer(each))
+            for each in self.examples_for(item)
+        ]
+        if self.inline and isinstance(chat[-1].get("content"), str):
+            return [*chat[:-1], {**chat[-1], "content": self._inlined(examples, item, prompt)}]
         solved: list[Message] = []
-        for example in self.examples_for(item):
+        for example, reply in examples:
             solved += (m for m in messages(example, prompt, None) if m["role"] not in _INSTRUCTING)
-            solved.append({"role": "assistant", "content": answer(example)})
+            solved.append({"role": "assistant", "content": reply})
         start = next((at for at, m in enumerate(chat) if m["role"] not in _INSTRUCTING), len(chat))
         return [*chat[:start], *solved, *chat[start:]]
+
+    def _inlined(self, examples: list[tuple[Item, object]], item: Item, prompt: str | None) -> str:
+        preamble = self.preamble if prompt and prompt.startswith(self.preamble) else ""
+        template = prompt and prompt.removeprefix(preamble)
+
+        def asked(each: Item) -> str:
+            return text_of(messages(each, template, None)[-1])
+
+        opening, _ = substitute(preamble, column_values(item, None))
+        solved = "".join(f"{asked(example)} {reply}\n\n" for example, reply in examples)
+        return f"{opening}{solved}{asked(item)}"
 
 
 def _gives_away(example: Item, item: Item) -> bool:

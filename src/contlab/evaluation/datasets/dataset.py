@@ -8,8 +8,8 @@ from pathlib import Path
 
 from contlab.errors import InputError
 from contlab.evaluation.datasets.columns import ColumnError, Columns, digest
-from contlab.evaluation.datasets.presets import Preset
 from contlab.evaluation.datasets.rows import Rows
+from contlab.evaluation.presets import Preset
 from contlab.evaluation.records import Item
 
 MAX_ITEMS = 1_000_000  # bounds the memory that ids, hashes and reports take

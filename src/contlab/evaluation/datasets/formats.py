@@ -1,27 +1,55 @@
 """One reader for each format. A reader knows files, and nothing of what the columns mean."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import UUID
 
 from contlab import tabular
 from contlab.errors import InputError
+from contlab.evaluation.datasets import compressed
 from contlab.evaluation.datasets.json_files import json_rows
 from contlab.evaluation.datasets.rows import Cells, Rows
 from contlab.evaluation.datasets.workbooks import read_sheet
 
 MAX_BYTES = 2 * 2**30  # about 2 kB for each of the most items that a run holds
 
+Reader = Callable[[Path, tabular.Known], Rows]
 
-def reader_for(path: Path) -> Callable[[Path, tabular.Known], Rows]:
+
+def reader_for(path: Path, header: Sequence[str] = ()) -> Reader:
+    """`header` names the columns of a CSV file that does not name them itself."""
     if not path.is_file():
         raise InputError(f"{path} is {'not a file' if path.exists() else 'not there'}.")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 2**30} GB. Split it.")
-    if reader := READERS.get(path.suffix.lower()):
-        return reader
-    raise InputError(f"{path} is not a dataset: save it as one of {', '.join(READERS)}.")
+    is_packed = path.suffix.lower() in compressed.SUFFIXES
+    suffix = Path(compressed.inner_name(path) if is_packed else path).suffix.lower()
+    if suffix not in READERS:
+        raise InputError(
+            f"{path} is not a dataset: save it as one of {', '.join(READERS)}. "
+            f"Any of those may be compressed, as in data.jsonl.gz."
+        )
+    reader = partial(_bare_rows, header) if header and suffix == ".csv" else READERS[suffix]
+    return partial(_unpacked_rows, reader) if is_packed else reader
+
+
+def _unpacked_rows(read: Reader, path: Path, known: tabular.Known) -> Rows:
+    with compressed.unpacked(path, MAX_BYTES) as copy:
+        yield from read(copy, known)
+
+
+def _bare_rows(names: Sequence[str], path: Path, known: tabular.Known) -> Rows:
+    if tabular.has_header(path, lambda name: len(name) > 1 and (name in names or known(name))):
+        yield from _delimited_rows(path, known)
+        return
+    for line, cells in tabular.bare_rows(path):
+        if len(cells) == len(names):
+            yield f"line {line}", Cells.under(list(names), cells)
+        else:
+            due = f"{len(names)} are due ({', '.join(names)})"
+            yield f"line {line}", InputError(f"this row has {len(cells)} cells, but {due}.")
 
 
 def _delimited_rows(path: Path, known: tabular.Known) -> Rows:
@@ -106,7 +134,7 @@ def _plain(value: Any, kind: Any) -> Any:
     return UUID(bytes=value) if is_uuid else value
 
 
-READERS = {
+READERS: dict[str, Reader] = {
     ".jsonl": json_rows,
     ".ndjson": json_rows,
     ".json": json_rows,
@@ -115,3 +143,4 @@ READERS = {
     ".parquet": _parquet_rows,
     ".xlsx": _sheet_rows,
 }
+SUFFIXES = (*READERS, *compressed.SUFFIXES)

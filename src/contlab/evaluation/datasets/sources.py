@@ -1,10 +1,13 @@
 """Where rows come from: a file, the Hugging Face hub, a built-in set or memory."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import quote, unquote
@@ -12,14 +15,17 @@ from urllib.parse import quote, unquote
 from contlab import progress, settings, workspace
 from contlab.errors import InputError, explained, located, suggest
 from contlab.evaluation.builtin import SUITES
+from contlab.evaluation.datasets.benchmarks import converted, examples_beside, files_in
 from contlab.evaluation.datasets.columns import Columns, digest
 from contlab.evaluation.datasets.dataset import MAX_ITEMS, Dataset
 from contlab.evaluation.datasets.formats import reader_for
-from contlab.evaluation.datasets.presets import Preset, find_preset, preset_of
 from contlab.evaluation.datasets.rows import Rows, as_json
+from contlab.evaluation.presets import Preset, Scoring, built_in, find_preset
 
 _BUILTIN_FOLDER = Path(__file__).parents[1] / "builtin"
 _PATH = re.compile(r"hf://(?:datasets/)?([\w.-]+/[\w.-]+)(?:@(refs/convert/\w+|[^/]+))?(?:/(.*))?")
+_BY_ANY_FILE = ("gsm8k", "mmlu", "arc")
+"""Any path into these brings its preset. A file of another benchmark is read as it is."""
 _HOW = "Write it as hf://datasets/OWNER/NAME/PATH/FILE.parquet, with a * for a split's shards."
 
 
@@ -29,55 +35,106 @@ def open_dataset(
     input: str | None = None,
     target: str | None = None,
     preset: str | None = None,
+    scoring: Scoring | None = None,
 ) -> Dataset:
-    """`input` and `target` name those columns, where they do not have the usual names."""
+    """`input` and `target` name those columns, where they do not have the usual names.
+
+    `scoring` picks a preset's form.
+    """
+    name = str(source) if isinstance(source, str | Path) else ""
+    chosen = _preset_for(name, preset, names_columns=bool(input or target))
+    if chosen := chosen and chosen.scored_by(scoring):
+        input, target = input or chosen.input, target or chosen.target
     columns = Columns(input, target)
-    chosen = find_preset(preset)
-    if not isinstance(source, str | Path):
-        dataset = _in_memory("the given rows", source, columns)
-    elif str(source).startswith("builtin:"):
-        dataset = _builtin(str(source), columns)
-    elif str(source).startswith("hf://"):
-        address = _HubPath.parse(str(source))
-        if preset is None and not (input or target):
-            chosen = preset_of(address.repository)
-        return _on_hub(address, columns, chosen)
+    if name.startswith("preset:") and chosen and chosen.download:
+        name = chosen.download
+    if name.startswith("hf://"):
+        return _on_hub(_HubPath.parse(name), columns, chosen)
+    if isinstance(source, str | Path) and not name.startswith("builtin:"):
+        return _on_disk(workspace.as_text(source), Path(source).expanduser(), columns, chosen)
+    plain = _builtin(name, columns) if name else _in_memory("the given rows", source, columns)
+    if chosen is None:
+        return plain
+    return replace(plain, preset=chosen, rows=lambda: converted(chosen, [(Path(), plain.rows())]))
+
+
+def _preset_for(source: str, named: str | None, names_columns: bool) -> Preset | None:
+    if source.startswith("preset:"):
+        preset = find_preset(source.removeprefix("preset:"))
+        if preset is None or preset.download is None:
+            raise InputError(f"{source} has no file to download. Give a file, and --preset NAME.")
+        return preset if named is None else _same(preset, named)
+    if named is not None or names_columns or not source.startswith("hf://"):
+        return find_preset(named)
+    address = _HubPath.parse(source)
+    own = (each for each in built_in() if each.repository == address.repository)
+    return next((each for each in own if not address.file or each.name in _BY_ANY_FILE), None)
+
+
+def _same(preset: Preset, named: str) -> Preset:
+    if named.strip().lower() != preset.name:
+        raise InputError(f"preset:{preset.name} brings its own preset, so leave --preset out.")
+    return preset
+
+
+def _on_disk(
+    name: str, path: Path, columns: Columns, preset: Preset | None, as_examples: bool = False
+) -> Dataset:
+    if preset and path.is_dir():
+        paths = files_in(path, preset)
+        path = Path(os.path.commonpath([each.parent for each in paths]))
+        dataset = _in_files(name, paths, columns, preset, as_examples)
     else:
-        path = Path(source).expanduser()
-        dataset = replace(_in_files(workspace.as_text(source), [path], columns), path=path)
-        beside = path.parent.glob(chosen.examples_file(path.suffix)) if chosen else ()
-        if solved := sorted(filter(workspace.may_read, beside)):
-            dataset = replace(dataset, examples=partial(open_dataset, solved[0], preset=preset))
-    return _under(chosen, dataset)
-
-
-def _on_hub(address: "_HubPath", columns: Columns, preset: Preset | None) -> Dataset:
-    if preset and not address.file:
-        address = replace(address, file=preset.test_file)
-    dataset = _in_files(str(address), address.download(), columns)
-    if preset:
-        file = PurePosixPath(address.file)
-        solved = replace(address, file=str(file.with_name(preset.examples_file(file.suffix))))
-        dataset = replace(dataset, examples=partial(_on_hub, solved, columns, preset))
-    return _under(preset, dataset)
-
-
-def _under(preset: Preset | None, dataset: Dataset) -> Dataset:
-    if preset is None:
+        dataset = replace(_in_files(name, [path], columns, preset, as_examples), path=path)
+    if preset is None or (solved := examples_beside(path, preset.examples.split)) is None:
         return dataset
-    return replace(dataset, preset=preset, rows=lambda: preset.converted(dataset.rows()))
+    examples = partial(_on_disk, workspace.as_text(solved), solved, _asked(columns), preset, True)
+    return replace(dataset, examples=examples)
 
 
-def _in_files(name: str, paths: list[Path], columns: Columns) -> Dataset:
-    readers = {path: reader_for(path) for path in paths}
+def _on_hub(
+    address: "_HubPath", columns: Columns, preset: Preset | None, as_examples: bool = False
+) -> Dataset:
+    if preset is None:
+        return _in_files(str(address), address.download(), columns)
+    if preset.download and not address.file:
+        address = replace(address, file=_HubPath.parse(preset.download).file)
+    paths, file = address.download(), PurePosixPath(address.file)
+    if preset.join:
+        with suppress(InputError):  # not every file has one, and a row that needs it says so
+            replace(address, file=str(file.parent / preset.join / file.name)).download()
+    solved = replace(address, file=str(file.with_name(f"{preset.examples.split}*{file.suffix}")))
+    dataset = _in_files(str(address), paths, columns, preset, as_examples)
+    return replace(dataset, examples=partial(_on_hub, solved, _asked(columns), preset, True))
+
+
+def _asked(columns: Columns) -> Columns:
+    """For solved examples, which have no stored replies."""
+    return Columns(columns.input, columns.target)
+
+
+def _in_files(
+    name: str,
+    paths: list[Path],
+    columns: Columns,
+    preset: Preset | None = None,
+    as_examples: bool = False,
+) -> Dataset:
+    readers = {path: reader_for(path, preset.header if preset else ()) for path in paths}
+    top = Path(os.path.commonpath(paths))
+
+    def rows_of(path: Path) -> Rows:
+        for at, row in readers[path](path, columns.knows):
+            yield f"{path.relative_to(top)}, {at}" if len(paths) > 1 else at, row
 
     def rows() -> Rows:
-        for path, read in readers.items():
-            for at, row in read(path, columns.knows):
-                yield f"{path.name}, {at}" if len(paths) > 1 else at, row
+        if preset is None:
+            return chain.from_iterable(map(rows_of, paths))
+        return converted(preset, ((path, rows_of(path)) for path in paths), as_examples)
 
     hashes = [file_hash(path) for path in paths]
-    return Dataset(name, None, hashes[0] if len(paths) == 1 else digest(hashes), columns, rows)
+    content = hashes[0] if len(paths) == 1 else digest(hashes)
+    return Dataset(name, None, content, columns, rows, preset)
 
 
 def file_hash(path: Path) -> str:
