@@ -1,0 +1,100 @@
+"""What an item gives an agent, and what it expects of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from contlab.errors import InputError, located
+from contlab.evaluation.acting.plan import AgentPlan, Source, mcp_source
+from contlab.evaluation.datasets.rows import parse_json
+from contlab.evaluation.records import Item
+from contlab.evaluation.routing.decisions import Call, action_in
+
+COLUMNS = frozenset({"toolbox", "mcp", "initial_state", "expected_calls", "expected_state"})
+"""Any one of these in `Item.script` makes an item an agent's."""
+
+_ARGUMENT_KEYS = ("arguments", "args", "parameters", "kwargs", "input")
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    sources: list[Source]
+    offered: list[str] | None
+    """The names of the tools that this item offers, if not all."""
+    system: str | None
+    initial_state: dict[str, Any]
+    expected_calls: list[Call] | None
+    expected_state: dict[str, Any] | None
+
+
+def read_task(item: Item, agent: AgentPlan) -> Task:
+    script = item.script
+    if "turns" in script:
+        raise InputError("an agent is given one request, so `turns` cannot be played with tools.")
+    if item.tags.get("state", "").startswith("{"):
+        raise InputError("the state that an agent starts from goes in the column `initial_state`.")
+    calls = script.get("expected_calls", script.get("expect"))
+    with located("`expected_calls`"):
+        expected_calls = None if calls is None else _calls(calls)
+    return Task(
+        sources=_own_sources(item, Path(agent.dataset_folder)) or agent.sources,
+        offered=_offered(script.get("tools", item.tags.get("tools") or None)),
+        system=script.get("system") or item.tags.get("system"),
+        initial_state=_state(script, "initial_state") or {},
+        expected_calls=expected_calls,
+        expected_state=_state(script, "expected_state") or None,
+    )
+
+
+def _own_sources(item: Item, folder: Path) -> list[Source]:
+    named = _items(item.script.get("toolbox", []))
+    if not all(isinstance(each, str) for each in named):
+        raise InputError("`toolbox` names Python tools, as in tools.py or tools.py:lookup.")
+    server = [mcp_source(item.script["mcp"], folder)] if "mcp" in item.script else []
+    return [Source(python=each, folder=str(folder)) for each in named] + server
+
+
+def _items(value: Any) -> list[Any]:
+    """A list as a file has it: itself, JSON in a cell, words with commas between, or one value."""
+    if isinstance(value, str) and value.startswith("["):
+        value = parse_json(value)
+    elif isinstance(value, str):
+        return [word.strip() for word in value.replace(";", ",").split(",") if word.strip()]
+    return value if isinstance(value, list) else [value]
+
+
+def _offered(tools: Any) -> list[str] | None:
+    return None if tools is None else [_call(each).tool for each in _items(tools)]
+
+
+def _calls(value: Any) -> list[Call]:
+    abstains = action_in(value.get("action") if isinstance(value, dict) else value)
+    calls = [] if abstains else _items(value)
+    for each in calls:
+        # Arguments under a key that is not read would go unchecked, and so pass.
+        known = {"tool", "name", "function", "id", "type", *_ARGUMENT_KEYS}
+        if isinstance(each, dict) and (unknown := each.keys() - known):
+            raise InputError(f"a call has {min(unknown)!r}. Put arguments under 'arguments'.")
+    return list(map(_call, calls))
+
+
+def _call(value: Any) -> Call:
+    """Its name alone, {tool, arguments}, or a call as OpenAI and others log them."""
+    if isinstance(value, dict) and isinstance(value.get("function"), dict):
+        value = value["function"]
+    name, arguments = value, None
+    if isinstance(value, dict):
+        name = value.get("tool") or value.get("name") or value.get("function")
+        arguments = next((value[key] for key in _ARGUMENT_KEYS if value.get(key)), None)
+        arguments = parse_json(arguments) if isinstance(arguments, str) else arguments
+    if not (isinstance(name, str) and name and "(" not in name) or not isinstance(
+        arguments, dict | None
+    ):
+        raise InputError('each must be a tool\'s name, or {"tool": NAME, "arguments": {…}}.')
+    return Call(name, arguments)
+
+
+def _state(script: dict[str, Any], column: str) -> dict[str, Any] | None:
+    if not isinstance(state := script.get(column), dict | None):
+        raise InputError(f'`{column}` must be a JSON object, such as {{"balance": 20}}.')
+    return state
