@@ -27,115 +27,15 @@ _LONGEST_REASON = 200  # characters shown of a finish reason, which may quote th
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
-class HttpProvider(ABC):
-    """What the wires share. A subclass writes the request's body and reads the reply's."""
+class Connection:
+    """The way to one server, through any proxy."""
 
-    def __init__(self, url: str, model: str, key: str | None, headers: dict[str, str]) -> None:
-        self.model = model
+    def __init__(self, url: str, key: str | None) -> None:
         self._url, self._key = URL(url), key
-        self.headers = {"Content-Type": "application/json", **headers}
         self._proxy = _proxy_for(self._url)
         # A proxy reads all of a plain HTTP request, so one with a key goes direct.
         self._avoids_proxy = bool(self._proxy and key and self._url.scheme == "http")
         self._session: aiohttp.ClientSession | None = None
-        self._adaptations = Adaptations()
-
-    @abstractmethod
-    def body(self, request: Request) -> Json: ...
-
-    @abstractmethod
-    def usage(self, usage: Json) -> Reply:
-        """An empty reply, with the tokens that were billed."""
-
-    @abstractmethod
-    def read(self, document: Json, reply: Reply) -> str | None:
-        """Fill in `reply`, and return why it ended, in the server's words."""
-
-    @abstractmethod
-    async def assemble(self, events: AsyncIterator[Json]) -> tuple[Json, float]:
-        """A stream's events as the document that they add up to, and when its first token came."""
-
-    async def complete(self, request: Request) -> Reply:
-        body = self.body(request)
-        adapted = self._adaptations.apply(body)
-        try:
-            reply = await self._exchange(body)
-        except CallError as error:
-            error.args = (settings.redact(str(error), [self._key] if self._key else []),)
-            raise
-        reply.adapted = adapted
-        return reply
-
-    async def close(self) -> None:
-        if self._session:
-            await self._session.close()
-            self._session = None
-
-    async def _exchange(self, body: Json) -> Reply:
-        try:
-            return await self._post(body)
-        except ErrorDocument as error:
-            return self._from_error(error, body)
-        except aiohttp.ClientError as error:
-            raise self._unreachable(error) from error
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            message = f"{self._url} sent a reply that is cut short or is no chat completion."
-            raise CallError(message, transient=True) from error
-
-    async def _post(self, body: Json) -> Reply:
-        started = time.perf_counter()
-        # llama-server hangs up after a stream, unannounced, and the next call there would be lost.
-        # With TLS, connections are kept, or each time to a first token would include a handshake.
-        single_use = body.get("stream") and self._url.scheme == "http"
-        async with self.session.post(
-            self._url,
-            data=to_json(body),
-            # Never among the session's headers, which aiohttp also sends to a proxy.
-            headers=self.headers | {"Connection": "close"} if single_use else self.headers,
-            allow_redirects=False,  # a redirect could carry the key to another host
-        ) as response:
-            if response.status == 200 and response.content_type == "text/event-stream":
-                document, first_token = await self.assemble(self._events(response))
-                reply = self._reply(document)
-                reply.first_token = max(0.0, first_token - started)
-                return reply
-            data = b"".join([chunk async for chunk in _chunks(response)])
-            if response.status == 200:
-                return self._reply(self._document(data))
-            said: Any = self._text(data)
-            with suppress(ValueError, RecursionError):
-                said = json.loads(said)
-            raise ErrorDocument(said, response.status, response.headers)
-
-    def _reply(self, document: Json) -> Reply:
-        reply = self.usage(document.get("usage") or {})
-        reason = self.read(document, reply)
-        finish = finish_of(reason) if reason else "error"
-        if finish not in (None, "error"):
-            reply.finish = finish if reply.finish == "stop" else reply.finish
-            return reply
-        billed, reason = self.usage(document.get("usage") or {}), repr(reason)[:_LONGEST_REASON]
-        billed.finish = "error"
-        if finish:
-            message = f"The reply ended early (finish reason: {reason})."
-            raise CallError(message, transient=True, billed=billed)
-        # It may be cut short or it may be whole, and asking again would only be billed again.
-        message = f"The reply was not judged, because its finish reason is unknown: {reason}."
-        raise CallError(message, billed=billed)
-
-    def _from_error(self, error: ErrorDocument, sent: Json) -> Reply:
-        usage = error.document.get("usage") if isinstance(error.document, dict) else None
-        reply = self.usage(usage) if isinstance(usage, dict) else None
-        if finish := error.finish():
-            reply = reply or Reply("", input_tokens=0, output_tokens=0)
-            reply.finish = finish
-            return reply
-        failure = error.as_error(self._url)
-        if failure.refused and self._adaptations.learn(error, sent):
-            raise CallError(str(failure), transient=True, retry_after=0)
-        if reply:
-            reply.finish, failure.billed = "error", reply
-        raise failure
 
     @property
     def session(self) -> aiohttp.ClientSession:
@@ -147,31 +47,12 @@ class HttpProvider(ABC):
         )
         return self._session
 
-    async def _events(self, response: aiohttp.ClientResponse) -> AsyncIterator[dict[str, Any]]:
-        data: list[bytes] = []
-        async for line in _lines(response):
-            if line.startswith(b"data:"):
-                data.append(line[5:].strip())
-            elif not line and data:
-                event, data = b"\n".join(data), []
-                if event == b"[DONE]":
-                    return
-                if event:
-                    yield self._document(event)
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+            self._session = None
 
-    def _text(self, data: bytes) -> str:
-        text = data.decode(errors="replace")
-        if self._key and len(self._key) >= _SHORTEST_REAL_KEY:
-            return settings.redact(text, [self._key])
-        return text
-
-    def _document(self, data: bytes) -> Json:
-        document: Json = json.loads(self._text(data))
-        if document.get("error"):
-            raise ErrorDocument(document)
-        return document
-
-    def _unreachable(self, error: aiohttp.ClientError) -> CallError:
+    def unreachable(self, error: aiohttp.ClientError) -> CallError:
         """aiohttp's own words for a proxy's fault are left out: they can hold its password."""
         origin, proxy = self._url.origin(), f"The proxy in {self._url.scheme.upper()}_PROXY"
         mend_proxy = f"Correct that setting, or add {self._url.host} to NO_PROXY."
@@ -209,6 +90,132 @@ class HttpProvider(ABC):
         return CallError(message, transient=True, model_down=True)
 
 
+class HttpProvider(Connection, ABC):
+    """What the wires share. A subclass writes the request's body and reads the reply's."""
+
+    def __init__(self, url: str, model: str, key: str | None, headers: dict[str, str]) -> None:
+        super().__init__(url, key)
+        self.model = model
+        self.headers = {"Content-Type": "application/json", **headers}
+        self._adaptations = Adaptations()
+
+    @abstractmethod
+    def body(self, request: Request) -> Json: ...
+
+    @abstractmethod
+    def usage(self, usage: Json) -> Reply:
+        """An empty reply, with the tokens that were billed."""
+
+    @abstractmethod
+    def read(self, document: Json, reply: Reply) -> str | None:
+        """Fill in `reply`, and return why it ended, in the server's words."""
+
+    @abstractmethod
+    async def assemble(self, events: AsyncIterator[Json]) -> tuple[Json, float]:
+        """A stream's events as the document that they add up to, and when its first token came."""
+
+    async def complete(self, request: Request) -> Reply:
+        body = self.body(request)
+        adapted = self._adaptations.apply(body)
+        try:
+            reply = await self._exchange(body)
+        except CallError as error:
+            error.args = (settings.redact(str(error), [self._key] if self._key else []),)
+            raise
+        reply.adapted = adapted
+        return reply
+
+    async def _exchange(self, body: Json) -> Reply:
+        try:
+            return await self._post(body)
+        except ErrorDocument as error:
+            return self._from_error(error, body)
+        except aiohttp.ClientError as error:
+            raise self.unreachable(error) from error
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            message = f"{self._url} sent a reply that is cut short or is no chat completion."
+            raise CallError(message, transient=True) from error
+
+    async def _post(self, body: Json) -> Reply:
+        started = time.perf_counter()
+        # llama-server hangs up after a stream, unannounced, and the next call there would be lost.
+        # With TLS, connections are kept, or each time to a first token would include a handshake.
+        single_use = body.get("stream") and self._url.scheme == "http"
+        async with self.session.post(
+            self._url,
+            data=to_json(body),
+            # Never among the session's headers, which aiohttp also sends to a proxy.
+            headers=self.headers | {"Connection": "close"} if single_use else self.headers,
+            allow_redirects=False,  # a redirect could carry the key to another host
+        ) as response:
+            if response.status == 200 and response.content_type == "text/event-stream":
+                document, first_token = await self.assemble(self._events(response))
+                reply = self._reply(document)
+                reply.first_token = max(0.0, first_token - started)
+                return reply
+            data = await body_of(response)
+            if response.status == 200:
+                return self._reply(self._document(data))
+            said: Any = self._text(data)
+            with suppress(ValueError, RecursionError):
+                said = json.loads(said)
+            raise ErrorDocument(said, response.status, response.headers)
+
+    def _reply(self, document: Json) -> Reply:
+        reply = self.usage(document.get("usage") or {})
+        reason = self.read(document, reply)
+        finish = finish_of(reason) if reason else "error"
+        if finish not in (None, "error"):
+            reply.finish = finish if reply.finish == "stop" else reply.finish
+            return reply
+        billed, reason = self.usage(document.get("usage") or {}), repr(reason)[:_LONGEST_REASON]
+        billed.finish = "error"
+        if finish:
+            message = f"The reply ended early (finish reason: {reason})."
+            raise CallError(message, transient=True, billed=billed)
+        # It may be cut short or it may be whole, and asking again would only be billed again.
+        message = f"The reply was not judged, because its finish reason is unknown: {reason}."
+        raise CallError(message, billed=billed)
+
+    def _from_error(self, error: ErrorDocument, sent: Json) -> Reply:
+        usage = error.document.get("usage") if isinstance(error.document, dict) else None
+        reply = self.usage(usage) if isinstance(usage, dict) else None
+        if finish := error.finish():
+            reply = reply or Reply("", input_tokens=0, output_tokens=0)
+            reply.finish = finish
+            return reply
+        failure = error.as_error(self._url)
+        if failure.refused and self._adaptations.learn(error, sent):
+            raise CallError(str(failure), transient=True, retry_after=0)
+        if reply:
+            reply.finish, failure.billed = "error", reply
+        raise failure
+
+    async def _events(self, response: aiohttp.ClientResponse) -> AsyncIterator[dict[str, Any]]:
+        data: list[bytes] = []
+        async for line in _lines(response):
+            if line.startswith(b"data:"):
+                data.append(line[5:].strip())
+            elif not line and data:
+                event, data = b"\n".join(data), []
+                if event == b"[DONE]":
+                    return
+                if event:
+                    yield self._document(event)
+
+    def _text(self, data: bytes) -> str:
+        text = data.decode(errors="replace")
+        if self._key and len(self._key) >= _SHORTEST_REAL_KEY:
+            return settings.redact(text, [self._key])
+        return text
+
+    def _document(self, data: bytes) -> Json:
+        document: Json = json.loads(self._text(data))
+        if document.get("error"):
+            raise ErrorDocument(document)
+        return document
+
+
 def _proxy_for(url: URL) -> URL | None:
     """Not aiohttp's `trust_env`, which looks it up again for each request, and sends .netrc."""
     address = getproxies().get(url.scheme)
@@ -222,6 +229,10 @@ def _proxy_for(url: URL) -> URL | None:
         f"{url.scheme.upper()}_PROXY must name an HTTP proxy, as in http://HOST:PORT. "
         f"Correct it, or add {url.host} to NO_PROXY."
     )
+
+
+async def body_of(response: aiohttp.ClientResponse) -> bytes:
+    return b"".join([chunk async for chunk in _chunks(response)])
 
 
 async def _chunks(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:

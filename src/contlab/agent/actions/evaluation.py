@@ -34,6 +34,7 @@ _MIN_ITEMS = 30  # rule of thumb: fewer leave too little for three splits
 _CALLS_AN_ITEM = 6  # rule of thumb: pays for a few candidate prompts and the final test
 _MAX_CALLS = 2000  # bounds what one approval can spend
 _PLAIN_START = "Answer the task."
+_NO_TEXT = ("image", "loglikelihood")
 
 
 class Rescore(ActionType[EvaluationSubject]):
@@ -190,8 +191,21 @@ class Extend(ActionType[EvaluationSubject]):
         named = {
             role: columns.get(role) if plan.dataset.path else None for role in ("input", "target")
         }
-        dataset = open_dataset(_source(subject) or "", **named)
-        drafted = draft(dataset, plan.variants, verifier=plan.judge or plan.verifier)
+        scoring = plan.suite_options.get("scoring")
+        if plan.protocol:
+            preset = plan.protocol.name.split(" ")[0]
+            dataset = open_dataset(_source(subject) or "", preset=preset, scoring=scoring)
+        else:
+            dataset = open_dataset(
+                _source(subject) or "", input=named["input"], target=named["target"]
+            )
+        drafted = draft(
+            dataset,
+            plan.variants,
+            verifier=plan.judge or plan.verifier,
+            shots=0,  # the parent's plan has them
+            suite_options=plan.suite_options,
+        )
         hashes = {item.hash for item in drafted.items}
         if dataset.hash != plan.dataset.hash or any(i.hash not in hashes for i in parent.items):
             raise InputError(f"{plan.dataset.name} is no longer what run {subject.run_id} read.")
@@ -216,7 +230,7 @@ def _source(subject: EvaluationSubject) -> Path | str | None:
     if dataset.path:
         path = (subject.store.home.resolve() / dataset.path).resolve()
         return path if path.is_file() else None
-    return dataset.name if dataset.name.startswith(("builtin:", "hf://")) else None
+    return dataset.name if dataset.name.startswith(("builtin:", "hf://", "preset:")) else None
 
 
 class Evolve(ActionType[EvaluationSubject]):
@@ -230,7 +244,7 @@ class Evolve(ActionType[EvaluationSubject]):
     def space(self, subject: EvaluationSubject) -> SearchSpace | None:
         plan = subject.evaluation.plan
         too_few = plan.dataset.items < _MIN_ITEMS or plan.selected_on_failure
-        if plan.needs_python or too_few or plan.suite == "image" or subject.value is None:
+        if plan.needs_python or too_few or plan.suite in _NO_TEXT or subject.value is None:
             return None
         budget = {"budget": Param(value=0, min=0, max=_MAX_CALLS)}
         return SearchSpace(

@@ -8,12 +8,15 @@ from contlab.agent.review.policy import ActionContext, ActionType, SearchSpace, 
 from contlab.agent.review.subjects import Effect, EvaluationSubject, TrainingSubject
 from contlab.agent.runtimes.envelope import Proposal, proposed
 from contlab.agent.search.steps import next_steps
+from contlab.errors import InputError, missing_extra
 from contlab.evaluation import comparing
 from contlab.evaluation.datasets import open_dataset
 from contlab.evaluation.drafts import draft
 from contlab.evaluation.options import verifier_spec
 from contlab.evaluation.plan import Variant
+from contlab.models import hf
 from contlab.models.limits import Limits
+from contlab.models.local import open_local
 from contlab.registry import Run
 from contlab.training.trials.following import see_through
 from contlab.training.trials.launching import launch
@@ -92,7 +95,7 @@ class CompareCheckpoints(ActionType[TrainingSubject]):
         variants = [
             Variant(
                 name=name,
-                model=f"local/{path}",
+                model=_model_name(path),
                 system=wanted.system,
                 prompt=wanted.prompt,
                 params=params,
@@ -126,6 +129,17 @@ def _saved_models(subject: TrainingSubject) -> dict[str, Path]:
         if run.launch and run.experiment and run.run_dir and run.run.status == "done"
     }
     return folders if len({path for path in folders.values() if path.is_dir()}) == 2 else {}
+
+
+def _model_name(folder: Path) -> str:
+    """Without the hf extra, a whole chat model of Llama's layout still runs."""
+    if hf.is_installed():
+        return f"hf/{folder}"
+    try:
+        open_local(str(folder))
+    except InputError as error:
+        raise missing_extra(f"The model in {folder}", "hf") from error
+    return f"local/{folder}"
 
 
 def _beside(folder: Path, name: str) -> str:

@@ -68,7 +68,19 @@ def _folder(name: str) -> Path | None:
     path = Path(name).expanduser()
     if path.is_file():
         raise InputError(f"hf/{name} is one file. Name the folder that holds the model.")
-    return path.resolve() if path.is_dir() else None
+    return _model_in(name, path.resolve()) if path.is_dir() else None
+
+
+def _model_in(name: str, folder: Path) -> Path:
+    """A trainer that saved no final model leaves only checkpoint-N, of which the last is taken."""
+    saved = [p for p in folder.glob("checkpoint-*") if re.fullmatch(r"checkpoint-\d+", p.name)]
+    if not saved or _has_config(folder):
+        return folder
+    last = max(saved, key=lambda path: int(path.name.partition("-")[2]))
+    if not (last.is_dir() and _may_read(last)):
+        return folder
+    progress.note(f"hf/{name} holds only checkpoints, so the last one is used: {last.name}.")
+    return last
 
 
 def _base_of(name: str, adapter: Path) -> Path:
@@ -132,8 +144,12 @@ def _has_tokenizer(folder: Path) -> bool:
     return any(_VOCABULARY.fullmatch(path.name) for path in _small_files(folder))
 
 
+def _has_config(folder: Path) -> bool:
+    return any((folder / file).is_file() for file in (CONFIG, ADAPTER_CONFIG))
+
+
 def _check_whole(name: str, folder: Path) -> None:
-    if not any((folder / file).is_file() for file in (CONFIG, ADAPTER_CONFIG)):
+    if not _has_config(folder):
         inside = sorted({path.parent.name for path in folder.glob(f"*/*{CONFIG}")})
         advice = f" Name one of the folders in it: {', '.join(inside[:10])}." if inside else ""
         raise InputError(f"{name} has no {CONFIG} or {ADAPTER_CONFIG}.{advice}")

@@ -94,6 +94,7 @@ class Generation:
     stops: list[str]
     written: list[int] = field(default_factory=list)
     seconds: float = 0.0
+    starts_thinking: bool = False
     reply: Future[Reply] = field(default_factory=Future)
     read_calls: Callable[[Reply], None] | None = None
     """Moves tool calls out of a finished reply's text."""
@@ -110,7 +111,9 @@ class Generation:
             )
         stops = [params.stop] if isinstance(params.stop, str) else params.stop or []
         cap = min(left, request.max_tokens)
-        return cls(chat, prompt, cap, _sampling(request, params, chat), list(filter(None, stops)))
+        job = cls(chat, prompt, cap, _sampling(request, params, chat), list(filter(None, stops)))
+        job.starts_thinking = chat.reply_text([], prompt[-8:]).rstrip().endswith("<think>")
+        return job
 
     def write(self, token: int, seconds: float) -> None:
         """Take the next token. The reply is handed over at once, while its batch goes on."""
@@ -127,7 +130,12 @@ class Generation:
         return self.chat.reply_text(self.prompt, tokens)
 
     def _stop_at(self, text: str) -> int | None:
-        return min((text.index(stop) for stop in self.stops if stop in text), default=None)
+        """A stop word does not end a model's thinking, which its template may have opened."""
+        _, closed, answer = text.rpartition("</think>")
+        if not closed and (self.starts_thinking or text.lstrip().startswith("<think>")):
+            return None
+        start = len(text) - len(answer.lstrip()) if closed else 0
+        return min((at for stop in self.stops if (at := text.find(stop, start)) >= 0), default=None)
 
     def _finish(self, tokens: list[int], finish: Finish, seconds: float) -> None:
         text = self._text(tokens)
