@@ -30,7 +30,7 @@ from contlab.models import imports
 from contlab.models.calls import CallError, Reply
 from contlab.models.function import call
 from contlab.models.limits import Limits
-from contlab.registry import Store, Table
+from contlab.registry import Run, Store, Table
 from contlab.verifiers import VerifierError, jsontext
 from contlab.verifiers.base import excerpt
 
@@ -38,7 +38,7 @@ _SECONDS = 60.0  # for one call of a tool, unless --timeout says otherwise
 _LONGEST_RESULT = 1_000_000  # characters: about all that the largest context holds
 _LONGEST_STATE = 10_000_000  # characters of JSON, stored with every attempt
 
-Grade = Callable[[str, Item, Variant, Reply], Awaitable[Outcome]]
+Grade = Callable[[Item, Variant, Reply], Awaitable[Outcome]]
 
 
 class Cell(Protocol):
@@ -49,8 +49,8 @@ class Cell(Protocol):
     """Goes into its result, even if that is an error."""
 
 
-def finished_attempts(store: Store, run_id: str) -> Table[Finished]:
-    return Table(store, run_id, "trajectories", Finished)
+def finished_attempts(store: Store, run: Run) -> Table[Finished]:
+    return Table(store, run.run_id, "trajectories", Finished)
 
 
 def actor_for(
@@ -84,7 +84,7 @@ class Actor:
             async with self._live:
                 await self._act(cell, ask, trajectory)
             await self._kept.put(key, finished := Finished(trajectory, cell.replies))
-        graded = partial(grade, key, cell.item, cell.variant) if grade else None
+        graded = partial(grade, cell.item, cell.variant) if grade else None
         return await self._suite.score(cell.item, finished, graded)
 
     async def _act(self, cell: Cell, ask: Ask, trajectory: Trajectory) -> None:

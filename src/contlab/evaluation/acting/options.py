@@ -1,24 +1,23 @@
-"""The options that give a comparison's models tools to run."""
+"""The options that put tools to a comparison's models, and let them run."""
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
+from contlab.errors import InputError
 from contlab.evaluation.acting import python
-from contlab.evaluation.acting.plan import (
-    MAX_STEPS,
-    SUITE,
-    AgentPlan,
-    Matching,
-    Source,
-    mcp_source,
-)
+from contlab.evaluation.acting.plan import MAX_STEPS, SUITE, AgentPlan, Matching, mcp_source
 from contlab.options import BaseOptions, Plain
+
+_Calling = Literal["json", "native"]
+_RULES = {"max_steps", "match_calls", "mcp_key_env", "allow_dataset_code"}
 
 
 class AgentOptions(BaseOptions):
+    tools: Annotated[_Calling | str | list[str], Plain(_Calling)] = "json"
+    """How tools are put to a model: the JSON contract, or the provider's own function calling."""
     toolbox: Annotated[Any, Plain(list[str])] = ()
     """Python tools that really run: FILE.py, FILE.py:FUNCTION or FILE.py:CLASS."""
     mcp: Annotated[Any, Plain(str)] = None
@@ -31,42 +30,30 @@ class AgentOptions(BaseOptions):
     """How an agent's calls are held to `expected_calls`. [default: includes]"""
     state_check: Annotated[Any, Plain(str)] = None
     """FILE.py:FUNCTION that says whether an agent's end state is right."""
-    trust_dataset: bool = False
+    allow_dataset_code: bool = False
     """Run the code and commands in the dataset's `toolbox` and `mcp` columns, unconfined."""
 
     @model_validator(mode="before")
     @classmethod
     def _tools_as_toolbox(cls, values: Any) -> Any:
-        return _with_toolbox(values) if isinstance(values, Mapping) else values
+        """`tools` is also where people first try to name them."""
+        tools = values.get("tools", "json") if isinstance(values, Mapping) else "json"
+        if tools in ("json", "native"):
+            return values
+        if isinstance(tools, str) and tools.isalnum():
+            raise InputError(f"`tools` is json, native or a file of Python tools, not {tools!r}.")
+        toolbox = [*_listed(values.get("toolbox") or ()), *_listed(tools)]
+        return {name: v for name, v in values.items() if name != "tools"} | {"toolbox": toolbox}
 
     def agent_options(self) -> dict[str, Any]:
         """For `Plan.suite_options`. Empty if none was given."""
-        named = AgentOptions.model_fields.keys()
-        given = in_folder({name: getattr(self, name) for name in named}, Path.cwd())
-        given["sources"] = [*given.pop("toolbox", ()), *filter(None, [given.pop("mcp", None)])]
-        given = {name: value for name, value in given.items() if value}
+        given, here = self.model_dump(include=_RULES, exclude_defaults=True), Path.cwd()
+        sources = [python.source_of(each, here) for each in _listed(self.toolbox or ())]
+        if sources := sources + ([mcp_source(self.mcp, here)] if self.mcp else []):
+            given["sources"] = list(dict.fromkeys(sources))
+        if self.state_check:
+            given["state_check"] = python.source_of(self.state_check, here)
         return {SUITE: AgentPlan(**given).model_dump(mode="json")} if given else {}
-
-
-def in_folder(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """Options whose tools are named from `folder`, as those of a file in it are."""
-    found, folder = _with_toolbox(values), folder.resolve()
-    if toolbox := found.get("toolbox"):
-        found["toolbox"] = [python.source_of(each, folder) for each in _listed(toolbox)]
-    if (check := found.get("state_check")) is not None:
-        found["state_check"] = python.source_of(check, folder)
-    if (server := found.get("mcp")) is not None and not isinstance(server, Source):
-        found["mcp"] = mcp_source(server, folder)
-    return found
-
-
-def _with_toolbox(values: Mapping[str, Any]) -> dict[str, Any]:
-    """`tools` says how tools are put to a model, but it is also where people first name them."""
-    found = dict(values)
-    tools = found.get("tools")
-    if tools and not (isinstance(tools, str) and not {".", ":"} & set(tools)):
-        found["toolbox"] = [*_listed(found.get("toolbox") or ()), *_listed(found.pop("tools"))]
-    return found
 
 
 def _listed(given: Any) -> list[Any]:

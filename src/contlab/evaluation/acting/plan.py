@@ -51,7 +51,7 @@ class AgentPlan(BaseModel):
     max_steps: int = DEFAULT_STEPS
     match_calls: Matching = "includes"
     mcp_key_env: str | None = None
-    trust_dataset: bool = False
+    allow_dataset_code: bool = False
     dataset_folder: str = "."
     listings: list[Listing] = []
     """Of every source, the rows' own and the state check among them."""

@@ -29,8 +29,6 @@ _OUTAGES = ("Connect", "Timeout")
 
 
 def source_of(given: Any, folder: Path) -> Source:
-    if isinstance(given, Source):
-        return given
     if isinstance(given, str | Path):
         return Source(python=str(given), folder=str(folder))
     if isinstance(given, dict | int | float | None):
@@ -57,10 +55,17 @@ def loaded(source: Source) -> Any:
 def fingerprint(source: Source) -> str:
     if not str(source).startswith("<"):
         return imports.fingerprint(_module_of(source), Path(source.folder))
-    given, code = loaded(source), ""
+    return imports.digest(code_of(source).encode(errors="replace"))
+
+
+def code_of(source: Source) -> str:
+    if not str(source).startswith("<"):
+        file = imports.locate(_module_of(source), Path(source.folder)).file
+        return file.read_text(errors="replace")
+    given = loaded(source)
     with suppress(OSError, TypeError):
-        code = inspect.getsource(given if hasattr(given, "__name__") else type(given))
-    return imports.digest(code.encode())
+        return inspect.getsource(given if hasattr(given, "__name__") else type(given))
+    return ""
 
 
 def explained(error: BaseException) -> str:

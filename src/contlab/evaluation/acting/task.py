@@ -10,9 +10,6 @@ from contlab.evaluation.datasets.rows import parse_json
 from contlab.evaluation.records import Item
 from contlab.evaluation.routing.decisions import Call, action_in
 
-COLUMNS = frozenset({"toolbox", "mcp", "initial_state", "expected_calls", "expected_state"})
-"""Any one of these in `Item.script` makes an item an agent's."""
-
 _ARGUMENT_KEYS = ("arguments", "args", "parameters", "kwargs", "input")
 
 

@@ -20,6 +20,7 @@ from contlab.evaluation.routing.decisions import require_offered
 from contlab.evaluation.scoring import Scoring
 from contlab.execution.blocking import run_blocking
 
+_LONGEST_SOURCE = 20_000  # characters of a file that a run's record keeps
 _SECONDS_TO_LIST = 120  # a command such as `npx` may have to fetch its server first
 
 
@@ -64,8 +65,23 @@ def equip(plan: Plan, items: Iterable[Item], dataset: Path | None = None) -> Non
 
 
 def provenance(plan: Plan) -> dict[str, Any]:
-    listings = AgentPlan.of(plan).listings
-    return {"tools": {str(each.source): each.fingerprint for each in listings}} if listings else {}
+    found = {str(each.source): _origin(each) for each in AgentPlan.of(plan).listings}
+    return {"tools": found} if found else {}
+
+
+def _origin(listing: Listing) -> dict[str, str]:
+    code = python.code_of(listing.source)[:_LONGEST_SOURCE] if listing.source.python else ""
+    return {"fingerprint": listing.fingerprint, "source": settings.without_secrets(code)}
+
+
+def estimate_cautions(plan: Plan) -> list[Notice]:
+    if plan.suite != SUITE:
+        return []
+    message = (
+        "No tool was run, so this counts only the first step of each attempt. An attempt may take "
+        f"{AgentPlan.of(plan).max_steps} steps, each longer than the last. --max-cost bounds them."
+    )
+    return [Notice(code="first_step_only", message=message)]
 
 
 def check_same_tools(run_id: str, plan: Plan) -> None:
@@ -87,10 +103,10 @@ def _allowed(task: Task, agent: AgentPlan) -> list[Source]:
             "Name them with --toolbox FILE.py or --mcp COMMAND."
         )
     for source in task.sources:
-        if not (agent.trust_dataset or source in agent.sources):
+        if not (agent.allow_dataset_code or source in agent.sources):
             raise InputError(
                 f"the dataset asks to run {source}, with all your rights. "
-                "If you trust it, add --trust-dataset."
+                "If you trust it, add --allow-dataset-code."
             )
     return task.sources
 
