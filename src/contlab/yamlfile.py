@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import TypeAdapter, ValidationError
 
-from contlab.errors import InputError, explained
+from contlab.errors import InputError, explained, suggest
 
 MAX_BYTES = 4 * 2**20  # far more than anybody writes by hand
 MAX_DEPTH = 64  # deeper than real files, and far from Python's recursion limit
@@ -66,18 +66,47 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
 
 def parse(text: str, schema: type[T] | TypeAdapter[T], source: str) -> T:
     adapter = schema if isinstance(schema, TypeAdapter) else TypeAdapter(schema)
+    return validate(_data(text, source), adapter, text, source)
+
+
+def validate(
+    value: Any, adapter: TypeAdapter[T], text: str, source: str, at: Sequence[str | int] = ()
+) -> T:
+    """`value` is the part of the file that `at` leads to."""
     try:
-        return adapter.validate_python(_data(text, source))
+        return adapter.validate_python(value)
     except ValidationError as error:
-        problems = [
-            f"{source}, line {line_of(text, problem['loc'])}: "
-            + (f"{'.'.join(map(str, problem['loc']))}: " if problem["loc"] else "")
-            + problem["msg"]
-            .removeprefix("Value error, ")
-            .replace("Extra inputs are not permitted", "unknown key; correct or remove it")
-            for problem in error.errors()[:_PROBLEMS_SHOWN]
-        ]
+        problems = []
+        # A misspelt key is the cause of the missing one, so it comes first.
+        errors = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        for problem in errors[:_PROBLEMS_SHOWN]:
+            place, said = (*at, *problem["loc"]), problem["msg"].removeprefix("Value error, ")
+            if problem["type"] == "extra_forbidden":
+                near = _nearest(problem["loc"], value, adapter)
+                said = f"unknown key.{near}" if near else "unknown key; correct or remove it"
+            path = f"{'.'.join(map(str, place))}: " if place else ""
+            problems.append(f"{source}, line {line_of(text, place)}: {path}{said}")
         raise InputError("\n".join(problems)) from error
+
+
+def _nearest(location: Sequence[str | int], value: Any, adapter: TypeAdapter[Any]) -> str:
+    """Among the keys of the types that best fit the keys beside it."""
+    *steps, key = location
+    for step in steps:
+        with suppress(LookupError, TypeError):  # a step may be the name of a union's member
+            value = value[step]
+    beside = set(value) if isinstance(value, dict) else set()
+    kinds = [names for names in _key_sets(adapter.core_schema) if key not in names]
+    best = max((len(beside & names) for names in kinds), default=0)
+    return suggest(str(key), {n for names in kinds if len(beside & names) == best for n in names})
+
+
+def _key_sets(schema: Any) -> Iterator[set[str]]:
+    if isinstance(schema, dict) and schema.get("type") == "model-fields":
+        yield {str(each.get("validation_alias", n)) for n, each in schema["fields"].items()}
+    if isinstance(schema, dict | list | tuple):
+        for inner in schema.values() if isinstance(schema, dict) else schema:
+            yield from _key_sets(inner)
 
 
 def line_of(text: str, location: Sequence[str | int]) -> int:

@@ -1,5 +1,11 @@
 """`compare`, `resume` and `rescore`."""
 
+import atexit
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+
 from cyclopts import Parameter
 
 from contlab.analyze.finishing import Finished
@@ -9,6 +15,7 @@ from contlab.cli.output import Json, emit, open_lab
 from contlab.cli.report import render
 from contlab.evaluation.estimate import Estimate
 from contlab.lab import compare as comparing
+from contlab.registry import Store
 from contlab.terminal import out, print_prose, print_table
 
 
@@ -19,21 +26,22 @@ def compare(options: comparing.CompareOptions, *, dry_run: bool = False, json: J
     Args:
         dry_run: Check everything and estimate the cost, with no call.
     """
-    with open_lab() as store:
-        if dry_run:
-            emit(comparing.estimate(store, options), json, _render_estimate)
-            return 0
-        return report_on(comparing.compare(store, options), json)
+    with _lab_with_stdout_kept() as store:
+        ended = (comparing.estimate if dry_run else comparing.compare)(store, options)
+    if isinstance(ended, Finished):
+        return report_on(ended, json)
+    emit(ended, json, _render_estimate)
+    return 0
 
 
 @flattened(
-    without=("models", "verifier"),
+    without=("models", "verifier", "metrics"),
     executor=Parameter(show_default=False),
     concurrency=Parameter(show_default=False),
 )
 def resume(options: comparing.ResumeOptions, *, json: Json = False) -> int:
     """Finish a stopped run, and retry its errors. Limits that are not given stay as they were."""
-    with open_lab() as store:
+    with _lab_with_stdout_kept() as store:
         ended = comparing.resume(store, options)
     if isinstance(ended, Finished):
         return report_on(ended, json)
@@ -48,8 +56,31 @@ def rescore(options: comparing.RescoreOptions, *, json: Json = False) -> int:
 
     --verifier outranks the dataset's own verifiers.
     """
-    with open_lab() as store:
-        return report_on(comparing.rescore(store, options), json)
+    with _lab_with_stdout_kept() as store:
+        ended = comparing.rescore(store, options)
+    return report_on(ended, json)
+
+
+@contextmanager
+def _lab_with_stdout_kept() -> Iterator[Store]:
+    """What the user's code prints goes to stderr, even from C, a subprocess or an exit handler."""
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr), open_lab() as store:
+            yield store
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, 1)
+        os.close(kept)
+        atexit.register(_leave_stdout)  # the last to register is the first to run
+
+
+def _leave_stdout() -> None:
+    with suppress(OSError, ValueError):
+        sys.stdout.flush()
+        os.dup2(2, 1)
 
 
 def report_on(finished: Finished, json: bool) -> int:

@@ -1,12 +1,17 @@
 """Check a dataset, ask models, and resume or rescore. Each run ends in its report."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from contlab.analyze import cohorts
 from contlab.analyze.finishing import Finished, finished
-from contlab.evaluation import comparing
+from contlab.confinement.options import ConfinementOptions
+from contlab.errors import InputError
+from contlab.evaluation import applications, comparing, eval_file
 from contlab.evaluation.datasets import open_dataset
 from contlab.evaluation.drafts import redraft
 from contlab.evaluation.estimate import Estimate
@@ -14,6 +19,7 @@ from contlab.evaluation.integrity import Integrity, check_integrity
 from contlab.evaluation.options import (
     CallOptions,
     ColumnOptions,
+    GivenMetrics,
     GivenModels,
     GivenRows,
     GivenVerifier,
@@ -23,55 +29,119 @@ from contlab.evaluation.options import (
     variants_of,
     verifier_spec,
 )
+from contlab.evaluation.paths import moved, working_in
 from contlab.evaluation.plan import Plan, Variant
-from contlab.evaluation.stored import KINDS
+from contlab.evaluation.stored import KINDS, Evaluation
+from contlab.models.imports import is_reference
 from contlab.models.limits import Limits
-from contlab.options import BaseOptions, RunOptions
+from contlab.options import BaseOptions, RunOptions, validated
 from contlab.registry import RunFilter, Store
+from contlab.registry.provenance import state_of
 
 if TYPE_CHECKING:
     from contlab.evolve.evolving import Evolved
 
 _VERIFIER = ScoreOptions.model_fields["verifier"].description
+_Given = TypeVar("_Given", bound="_FromFile")
 
 
 class DatasetOptions(BaseOptions):
     dataset: GivenRows = Field(kw_only=False)
-    """A JSONL, JSON, CSV, TSV, Parquet or xlsx file, an hf:// path, or builtin:NAME."""
+    """A JSONL, JSON, CSV, TSV, Parquet or xlsx file, hf://PATH, builtin:NAME or preset:NAME."""
 
 
-class CheckOptions(DatasetOptions, ColumnOptions):
+class _FromFile(BaseOptions):
+    dataset: GivenRows = Field(kw_only=False)
+    """An eval.yaml, a data file (CSV, JSONL, Parquet…), hf://PATH, builtin:NAME or preset:NAME."""
+    _eval_file: Path | None = PrivateAttr(None)
+
+
+class CheckOptions(_FromFile, ColumnOptions):
     verifier: GivenVerifier = Field(default=None, description=_VERIFIER)
 
 
-def check(options: CheckOptions) -> Integrity:
-    """List every problem in a dataset, with no model call."""
+class CompareOptions(_FromFile, Options):
+    models: GivenModels = Field(default=(), kw_only=False)
+    """Each as PROVIDER/NAME, NAME@URL, app.py:FUNCTION, column/COLUMN or file/PATH."""
+
+
+def from_file(path: Path, written: Mapping[str, Any], given: Mapping[str, Any]) -> CompareOptions:
+    """The options of the eval.yaml at `path`, under those that were given."""
+    given = {name: value for name, value in given.items() if name != "dataset"}
+    options = validated(CompareOptions, eval_file.merged(written, given))
+    options._eval_file = path
+    return options
+
+
+@contextmanager
+def _opened(options: _Given) -> Iterator[_Given | CompareOptions]:
+    """An eval.yaml is run from its own folder."""
+    if not eval_file.is_eval_file(options.dataset) or options._eval_file:
+        yield options
+        return
+    path = Path(str(options.dataset)).expanduser()
+    written, path = eval_file.read(path, CompareOptions), path.parent.resolve() / path.name
+    flags = {name: getattr(options, name) for name in options.model_fields_set}
+    given = moved(flags, Path.cwd(), path.parent)
+    with working_in(path.parent):
+        yield from_file(path, written, given)
+
+
+def check(options: CheckOptions | CompareOptions) -> Integrity:
+    """List every problem in a dataset or an eval.yaml, with no model call."""
+    with _opened(options) as asked:
+        if isinstance(asked, CompareOptions):
+            return _check_comparison(asked)
+        return _check_dataset(asked, asked.prompt)
+
+
+def _check_dataset(options: CheckOptions | CompareOptions, prompt: str | None) -> Integrity:
     dataset = open_dataset(
         options.dataset, input=options.input, target=options.target, preset=options.preset
     )
-    return check_integrity(dataset, options.prompt, verifier_spec(options.verifier))
+    verifier = verifier_spec(options.verifier)
+    return check_integrity(dataset, prompt, None if is_reference(verifier) else verifier)
 
 
-class CompareOptions(DatasetOptions, Options):
-    models: GivenModels = Field(default=(), kw_only=False)
-    """Each as PROVIDER/NAME or NAME@URL."""
+def _check_comparison(options: CompareOptions) -> Integrity:
+    """All that a dry run checks. Where that finds a fault, every fault in the dataset."""
+    prompts = [each.prompt for each in variants_of(options.models, options)] or [options.prompt]
+    found = _check_dataset(options, prompts[0] if all(prompts) else None)
+    try:
+        if found.ok and options.variants:
+            made = comparing.drafted(options.dataset, options.models, options)
+            comparing.resolved(made.plan, to_call=False)
+    except InputError as error:
+        return found.model_copy(update={"ok": False, "problems": [str(error)]})
+    return found
 
 
 def compare(store: Store, options: CompareOptions) -> Finished:
     """Ask models a dataset, and test the differences."""
-    return finished(comparing.compare(store, options.dataset, options.models, options))
+    with _opened(options) as asked:
+        made, state = comparing.drafted(asked.dataset, asked.models, asked), {}
+        if path := asked._eval_file:
+            made.plan.eval_file, state = applications.from_lab(path), state_of(path)
+            made.plan.folder = applications.from_lab(Path.cwd())
+        limits, tags = asked.limits(), asked.tags
+        return finished(
+            comparing.start(store, made, limits, asked.models, tags=tags, provenance=state)
+        )
 
 
 def estimate(store: Store, options: CompareOptions) -> Estimate:
     """Check a comparison and estimate its cost, with no model call."""
-    return comparing.dry_run(store, options.dataset, options.models, options)
+    with _opened(options) as asked:
+        return comparing.dry_run(store, asked.dataset, asked.models, asked)
 
 
-class ResumeOptions(RunOptions, Limits):
+class ResumeOptions(RunOptions, Limits, ConfinementOptions):
     models: GivenModels = Field(default=(), kw_only=False)
     """The run's Python functions again, if it had any."""
     verifier: GivenVerifier = None
     """The run's Python verifier again, if it had one."""
+    metrics: GivenMetrics = ()
+    """The run's Python metrics again, if it had any."""
 
 
 def resume(store: Store, options: ResumeOptions) -> "Finished | Evolved":
@@ -83,7 +153,9 @@ def resume(store: Store, options: ResumeOptions) -> "Finished | Evolved":
         from contlab.evolve import evolving
 
         return evolving.resume(store, run.run_id, options)
-    return finished(comparing.resume(store, run.run_id, options, options.models, options.verifier))
+    again = options.models, options.verifier, options.metrics
+    with working_in(applications.folder_of(Evaluation(store, run).plan)):
+        return finished(comparing.resume(store, run.run_id, options, *again))
 
 
 class RescoreOptions(ScoreOptions, RunOptions):
@@ -110,11 +182,16 @@ def run_cohort(store: Store, options: RunCohortOptions) -> Finished:
         by_name = {variant.name: variant for variant in earlier}
         wanted = variants_of(models, options)
         variants = [_over(by_name.get(new.name, earlier[0]), new) for new in wanted]
+    elif tool := cohort.plan.imported_from:
+        raise InputError(f"These replies came from {tool}. Name the models to ask with -m.")
     else:
-        bare = [Variant(name=variant.name, model=variant.model) for variant in earlier]
+        bare = [Variant(name=each.name, model=each.model, http=each.http) for each in earlier]
         wanted = variants_of((), options.model_copy(update={"variants": bare}))
         variants = list(map(_over, earlier, wanted))
     drafted = redraft(cohort, variants, allow_code=options.allow_code)
+    drafted.plan.eval_file = None  # a part of its items is no point on its trend
+    if models or options.variants:
+        applications.prepare(drafted.plan, drafted.items)
     drafted.plan.api_key_env = options.api_key_env or _key_for(variants, cohort.plan)
     return finished(
         comparing.start(
@@ -124,7 +201,7 @@ def run_cohort(store: Store, options: RunCohortOptions) -> Finished:
 
 
 def _over(old: Variant, new: Variant) -> Variant:
-    merged = old.model_dump() | new.model_dump(exclude_none=True)
+    merged = old.model_dump(exclude={"http"}) | new.model_dump(exclude_none=True)
     return Variant(**merged | {"params": old.params | new.params})
 
 

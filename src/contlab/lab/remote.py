@@ -12,10 +12,16 @@ from pydantic import BaseModel, Field, create_model
 from contlab import workspace
 from contlab.agent.review.subjects import run_named
 from contlab.errors import InputError
+from contlab.evaluation import eval_file, paths
+from contlab.evaluation.metrics.specs import entries, is_rubric_file
 from contlab.evaluation.options import VariantOptions, variants_of
+from contlab.evaluation.plan import Variant
 from contlab.generate.studies.config import studies
 from contlab.lab.api import UseCase
+from contlab.lab.compare import CheckOptions, CompareOptions, from_file
 from contlab.lab.training import LaunchOptions
+from contlab.models.imports import is_reference
+from contlab.models.stored import stored_source
 from contlab.options import BaseOptions, offered, plain_type, validated
 from contlab.registry import Store
 from contlab.training.experiment import Experiment
@@ -25,8 +31,8 @@ M = TypeVar("M", bound=BaseModel)
 Confine = Callable[[str], Path]
 
 # Only a person at a shell may run a model's code, or choose where a key or a message goes.
-_LOCAL_ONLY = ("allow_code", "api_key_env", "notify")
-_PYTHON_ONLY = {"resume": ("models", "verifier")}
+_LOCAL_ONLY = ("allow_code", "allow_unconfined_code", "api_key_env", "notify")
+_PYTHON_ONLY = {"resume": ("models", "verifier", "metrics")}
 _TAKE_A_LOG = ("review", "continue_run")
 
 
@@ -57,6 +63,8 @@ def prepare(
             if value is not None
         }
         options = validated(case.options, given)
+        if isinstance(options, CompareOptions | CheckOptions):
+            options = _with_eval_file(options, given, confine)
         _check_files(options, confine, for_agent)
         ref = given.get("run") if case.name in _TAKE_A_LOG else None
         if ref and confine(os.path.expanduser(ref)).exists():  # noqa: PTH111
@@ -66,7 +74,7 @@ def prepare(
     def work() -> Any:
         # A trial's log is in the lab's own folder, which `confining` would pass over.
         follows_trials = {"run", "experiment"} & case.options.model_fields.keys()
-        with nullcontext() if follows_trials else workspace.confining():
+        with paths.staying(), nullcontext() if follows_trials else workspace.confining():
             return case.perform(store, options)
 
     return work
@@ -74,9 +82,23 @@ def prepare(
 
 def dataset_source(given: str, confine: Confine = workspace.confined) -> str:
     """A built-in set, the hub, a run, or a file in the workspace."""
-    if not given or given.startswith(("builtin:", "hf://", "run:", "cohort:")):
+    if not given or given.startswith(("builtin:", "preset:", "hf://", "run:", "cohort:")):
         return given
     return confine(given).as_posix()
+
+
+def _with_eval_file(
+    options: CompareOptions | CheckOptions, given: Mapping[str, Any], confine: Confine
+) -> BaseOptions:
+    """An eval.yaml may have been uploaded, so it may ask for no more than a request may."""
+    if not eval_file.is_eval_file(options.dataset):
+        return options
+    path = Path(str(options.dataset)).resolve()
+    written = eval_file.read(Path(str(options.dataset)), CompareOptions)
+    for name in filter(written.get, _LOCAL_ONLY):
+        raise _shell_only(f"`{name}` in {options.dataset}")
+    written = paths.moved(written, path.parent, Path.cwd())
+    return from_file(path, {n: _confined(n, v, confine) for n, v in written.items()}, given)
 
 
 def _confined(name: str, value: Any, confine: Confine) -> Any:
@@ -85,26 +107,50 @@ def _confined(name: str, value: Any, confine: Confine) -> Any:
         if name == "out" and inside.exists():
             raise InputError(f"{inside} exists, and is not replaced from here. Choose a new name.")
         return inside
-    if name == "dataset":
+    if name == "dataset" and isinstance(value, str):
         return dataset_source(value, confine)
-    if name == "verifier" and value.strip().lower() not in SHORTHANDS:
-        return value if value.lstrip().startswith(("{", "[")) else confine(value).as_posix()
-    if name in ("template", "config"):
+    if name == "verifier":
+        _check_verifier(value, confine)
+    if name == "metrics":
+        _check_metrics(value, confine)
+    if name in ("template", "config", "preset", "baseline", "before", "after"):
         confine(value)
-    if name in ("models", "judge", "reflector"):
-        _check_models([value] if isinstance(value, str) else value)
+    if name in ("models", "variants", "judge", "reflector"):
+        _check_models([value] if isinstance(value, str) else value, confine)
     return value
+
+
+def _check_verifier(verifier: Any, confine: Confine) -> None:
+    if is_reference(verifier):
+        raise _shell_only(f"The function {verifier}")
+    is_name = isinstance(verifier, str) and not verifier.lstrip().startswith(("{", "["))
+    if is_name and verifier.strip().lower() not in SHORTHANDS:
+        confine(verifier)
+
+
+def _check_metrics(metrics: Any, confine: Confine) -> None:
+    for _, entry in entries(metrics):
+        if entry.function:
+            raise _shell_only(f"The function {entry.function}")
+        if entry.rubric and is_rubric_file(entry.rubric):
+            confine(entry.rubric)
+        _check_verifier(entry.verifier, confine)
+        _check_models(filter(None, [entry.judge]), confine)
+
+
+def _shell_only(what: str) -> InputError:
+    return InputError(f"{what} is taken only from the command line or from Python.")
 
 
 def _check_files(options: BaseOptions, confine: Confine, for_agent: bool) -> None:
     """What a file names must be inside the workspace too."""
     if isinstance(options, VariantOptions) and options.variants:
-        _check_models(each.model for each in variants_of((), options))
+        _check_models(variants_of((), options), confine)
     if config := getattr(options, "config", None):
         study = studies().find(config)
-        _check_models(study.file.models)
+        _check_models(study.file.models, confine)
         if study.file.tokenizer:
-            _check_models([f"local/{study.tokenizer}"])
+            _check_models([f"local/{study.tokenizer}"], confine)
     if isinstance(options, LaunchOptions):
         path = options.experiment
         declared = Experiment.load(
@@ -115,10 +161,16 @@ def _check_files(options: BaseOptions, confine: Confine, for_agent: bool) -> Non
                 raise InputError(f"{name} has no bounds or choices, so only a person may set it.")
 
 
-def _check_models(names: Iterable[str]) -> None:
-    """`local/` takes a folder too."""
-    for name in names:
-        provider, _, model = name.partition("/")
-        if provider.lower() == "local":
-            for link in filter(Path.is_symlink, workspace.confined(model).glob("*")):
+def _check_models(models: Iterable[str | Variant], confine: Confine) -> None:
+    """A name may be a function, a file of replies, or a folder of weights."""
+    for each in models:
+        if isinstance(each, Variant) and each.http:
+            raise _shell_only(f"The http variant {each.name}, which may send any key anywhere,")
+        if is_reference(name := each if isinstance(each, str) else each.model):
+            raise _shell_only(f"The function {name}")
+        provider, _, place = name.partition("/")
+        if provider.lower() == "file" and stored_source(name):
+            confine(place)
+        if provider.lower() in ("local", "hf"):
+            for link in filter(Path.is_symlink, workspace.confined(place).glob("*")):
                 workspace.confined(str(link))

@@ -14,8 +14,9 @@ import re
 import sys
 import threading
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import redirect_stdout
+from contextvars import ContextVar
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import module_from_spec
@@ -24,11 +25,13 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from contlab.errors import InputError, suggest
+from contlab.models import reads
 from contlab.models.sources import find_top, is_own, place_of, root_of, sources, usual_spec
 
 _DOTTED = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 _REFERENCE = re.compile(rf"(?:(?P<file>[^\n]+\.py)|(?P<module>{_DOTTED})):(?P<name>{_DOTTED})")
-_loading = threading.RLock()
+_lock = threading.RLock()
+_loading = ContextVar("loading", default=False)
 _searched: dict[Path, tuple[Path, ...]] = {}
 """For each folder that code was loaded from, where that code's imports are looked for first."""
 
@@ -43,19 +46,53 @@ def load(reference: str, folder: Path | None = None) -> Any:
     For `Class.method`, that method of a new `Class()`.
     """
     found = locate(reference, folder)
-    with _loading, redirect_stdout(sys.stderr):
+    with _lock, redirect_stdout(sys.stderr):
+        token = _loading.set(True)
         try:
             return _attribute(_imported(found), found)
         except InputError:
             raise
         except (Exception, SystemExit) as error:
             raise InputError(f"{reference} cannot be loaded. {_explained(error)}") from error
+        finally:
+            _loading.reset(token)
 
 
 def fingerprint(reference: str, folder: Path | None = None) -> str:
     """Changes with the code: that of its file, and of the user's own files that it imports."""
     found = locate(reference, folder)
     return digest(found.name.encode(), *sorted(sources(found.file, found.folders).values()))
+
+
+@dataclass(frozen=True)
+class Code:
+    """All that a loaded reference was made from."""
+
+    found: "Located"
+    files: dict[Path, str]
+    """A hash of each of its sources, and of each text file that they read as they loaded."""
+    read: reads.Reads
+    """Every file that they read as they loaded, an index too."""
+    read_later: reads.Reads
+    """For those who call it to add to. A change to one of these loads it afresh."""
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(*(each.encode() for each in sorted(self.files.values())))
+
+
+def code_of(reference: str, folder: Path | None = None) -> Code:
+    """For a reference that has been loaded."""
+    found = locate(reference, folder)
+    files = sources(found.file, found.folders)
+    loaders = [each for each in _loaders(files).values() if isinstance(each, _Loader)]
+    read = {path: stamp for each in loaders for path, stamp in each.read.items()}
+    hashes = {path: stamp[:16] for path, stamp in read.items() if reads.is_text(path)}
+    hashes |= {path: digest(source) for path, source in files.items()}
+    later = next((each.read_later for each in loaders if Path(each.path) == found.file), {})
+    for each in loaders:
+        later |= each.read_later
+    return Code(found, dict(sorted(hashes.items())), read, later)
 
 
 def digest(*contents: bytes) -> str:
@@ -143,18 +180,24 @@ def _by_file(file: Path, name: str) -> ModuleType:
     return sys.modules[name]
 
 
+def _loaders(files: Iterable[Path]) -> dict[str, Any]:
+    """Of the modules that are loaded from these files, by their names."""
+    names, found = {file.name for file in files}, {}
+    for name, module in list(sys.modules.items()):
+        # A subclass may be a library's lazy module, which a look would wake.
+        held = vars(module) if type(module) is ModuleType else {}
+        file = Path(held.get("__file__") or "")
+        if name != "__main__" and file.name in names and file.resolve() in files:
+            found[name] = held.get("__loader__")
+    return found
+
+
 def _forget_edited(files: dict[Path, bytes]) -> None:
     """Unless each of these that is loaded is known to be as its file is, all are loaded again."""
-    names = {file.name for file in files}
-    loaded: dict[str, bool] = {}
-    for name, module in list(sys.modules.items()):
-        held = object.__getattribute__(module, "__dict__") if inspect.ismodule(module) else {}
-        file = Path(held.get("__file__") or "")
-        if name != "__main__" and file.name in names and (source := files.get(file.resolve())):
-            loaded[name] = getattr(held.get("__loader__"), "source", None) == source
-        elif file.name in names and files.get(file.resolve()) == b"":
-            loaded[name] = not getattr(held.get("__loader__"), "source", None)
-    for name in () if all(loaded.values()) else loaded:
+    loaders = _loaders(files)
+    if all(isinstance(each, _Loader) and each.is_current(files) for each in loaders.values()):
+        return
+    for name in loaders:
         module, (package, _, last) = sys.modules.pop(name), name.rpartition(".")
         if vars(sys.modules.get(package, module)).get(last) is module:
             vars(sys.modules.get(package, module)).pop(last)
@@ -178,7 +221,16 @@ def _private(folder: Path) -> str:
 class _Loader(SourceFileLoader):
     """Never uses a `.pyc`, which misses an edit that keeps the size within one second."""
 
-    source = b""
+    def __init__(self, name: str, path: str) -> None:
+        super().__init__(name, path)
+        self.source = b""
+        self.read: reads.Reads = {}
+        self.read_later: reads.Reads = {}
+
+    def is_current(self, files: dict[Path, bytes]) -> bool:
+        read = self.read_later | self.read
+        unchanged = all(reads.stamp(path) == stamp for path, stamp in read.items())
+        return unchanged and files.get(Path(self.path).resolve()) == self.source
 
     def get_code(self, fullname: str) -> CodeType:
         self.source = self.get_data(self.path)
@@ -187,8 +239,25 @@ class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         root = next((each for each in Path(self.path).parents if each in _searched), None)
         if root:
-            vars(module)["__builtins__"] = vars(builtins) | {"__import__": _Importer(root)}
-        super().exec_module(module)
+            own = {"__import__": _Importer(root), "print": _print_aside}
+            vars(module)["__builtins__"] = vars(builtins) | own
+        if not _loading.get():
+            super().exec_module(module)  # what it reads counts for the call that imports it
+            return
+        # A file that it writes now, such as an index, is one that it will read the next time.
+        with reads.noting(self.read, written_too=True):
+            super().exec_module(module)
+        self.read = {path: stamp for path, stamp in self.read.items() if _is_input(path)}
+
+
+def _is_input(path: Path) -> bool:
+    return path.suffix not in (".py", ".pyc", ".log")
+
+
+def _print_aside(*values: Any, file: Any = None, **options: Any) -> None:
+    """Our stdout may be a JSON document or a protocol."""
+    is_ours = file is None and sys.stdout is sys.__stdout__
+    print(*values, file=sys.stderr if is_ours else file, **options)
 
 
 class _Finder:

@@ -5,6 +5,7 @@ import platform
 import subprocess
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 from contlab import settings
@@ -13,15 +14,21 @@ _PACKAGES = ("contlab", "aiohttp", "ctranslate2", "genai-prices", "numpy", "toke
 
 
 def provenance() -> dict[str, Any]:
-    return {**_git_state(), **_installation()}
+    return {**_git_state(settings.workspace(), "-uno"), **_installation()}
 
 
-def _git_state() -> dict[str, Any]:
-    command = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "-uno"]
+def state_of(file: Path) -> dict[str, Any]:
+    """The commit of the file's repository. It is dirty also if the file is in no commit."""
+    state = _git_state(file.parent, "-uno")
+    if state["dirty"] is False:
+        state = _git_state(file.parent, "-unormal", "--", f":(literal){file.name}")
+    return state
+
+
+def _git_state(folder: Path, *options: str) -> dict[str, Any]:
+    command = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", *options]
     try:
-        status = subprocess.run(
-            command, cwd=settings.workspace(), capture_output=True, timeout=10, check=True
-        )
+        status = subprocess.run(command, cwd=folder, capture_output=True, timeout=10, check=True)
     except (OSError, subprocess.SubprocessError):
         return {"commit": None, "dirty": None}
     lines = status.stdout.decode(errors="replace").splitlines()

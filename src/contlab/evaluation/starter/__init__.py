@@ -1,0 +1,1 @@
+"""A first eval.yaml, from a look at a dataset and at the application beside it."""
