@@ -1,31 +1,33 @@
 """Two runs, paired by item: what broke, what was fixed, and whether it could be chance."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from contlab import stats
+from contlab.analyze import wording
 from contlab.analyze.cases import Cases
 from contlab.analyze.cautions import SELECTED_ON_FAILURE, repeated_items, small_sample
+from contlab.analyze.comparable import Comparability
 from contlab.analyze.figures import Notice, Pair
+from contlab.analyze.metrics import Mean, chosen_metrics, usual_metrics
 from contlab.analyze.names import find_model
 from contlab.analyze.outcomes import Outcomes, Rows
-from contlab.analyze.scoring import near_misses, outdated_verdict, scoring_change
+from contlab.analyze.pairing import Pairing, Side, shared_items
+from contlab.analyze.scoring import near_misses
 from contlab.analyze.tally import Tally, as_pair
-from contlab.analyze.wording import Metric, count, gap, p_is
+from contlab.analyze.wording import Unit, count, gap, p_is
 from contlab.errors import InputError
-from contlab.evaluation.records import Item
 from contlab.evaluation.stored import Evaluation
-from contlab.execution.blocking import run_blocking
-from contlab.registry import digest
 
 _CHANGES_LISTED = 100  # enough to read through; `failures` has the rest
-NOT_COMPARABLE = ("verifier_differs", "missing_model")
-"""The codes of the warnings that come first, and that fail a gate."""
+NOT_COMPARABLE = ("verifier_differs", "metric_differs", "missing_metric", "missing_model")
+"""The codes of the warnings that come first, and that fail a gate if it rests on them."""
+_FROM_PLANS = ("scoring_unknown", "incomplete")
 
 
 class Change(BaseModel):
@@ -36,132 +38,169 @@ class Change(BaseModel):
     after: str
     kind: str | None
     """Of the side that did worse."""
+    values: tuple[float, float] | None = None
+    """The metric on this item, before and after."""
 
 
 class ModelChanges(BaseModel):
     model: str
     baseline_model: str
+    metric: str
+    unit: Unit
+    direction: Literal["max", "min"]
     n: int
     """Items that both runs scored. The samples and copies of an item are averaged."""
     before: float
     after: float
     broke: int
     fixed: int
+    """Items that got better, as `broke` got worse."""
     pair: Pair | None
     """After minus before. None for items that were selected on failure."""
+    change: Literal["better", "worse"] | None
+    """None where it could be chance, or the runs were not scored alike."""
+    comparable: bool
     verdict: str
-    broken_items: list[Change]
-    fixed_items: list[Change]
-    """The first hundred of each."""
+    broken_items: list[Change] = []
+    fixed_items: list[Change] = []
+    """A hundred of each at most, the largest changes first."""
 
 
 class Changes(BaseModel):
-    baseline_id: str
+    baseline_id: str | None
+    """A run's id, or a file's name. None for a gate on limits alone."""
     run_id: str
-    metric: Metric
+    metric: str
+    """The first of those that were asked for: by default `accuracy`, or else `mean_score`."""
     models: list[ModelChanges]
+    """For each metric that was asked for, and each model."""
+    others: list[ModelChanges] = []
+    """The same for the other metrics, without their items. They decide nothing."""
     warnings: list[Notice]
-
-
-@dataclass(frozen=True)
-class _Side:
-    """One model's results, with an entry for each item."""
-
-    outcomes: Outcomes
-    model: str
-    items: Rows
-    """Positions in the run's dataset."""
-    values: NDArray[np.float64]
-    """Means over the scored samples. NaN where there is none."""
-    floors: NDArray[np.float64]
-    """The same, had every sample with no score failed."""
-    worst: Rows
-    """The row of each item's lowest sample."""
-
-    @classmethod
-    def of(cls, outcomes: Outcomes, model: str, metric: Metric) -> "_Side":
-        tally, size = Tally.of(outcomes, model), len(outcomes.items)
-        item, values = tally.scored["item"], tally.values(metric)
-        totals, counts = np.bincount(item, values, size), np.bincount(item, minlength=size)
-        worst = np.zeros(size, np.intp)
-        worst[counts > 0] = tally.scored_rows[_lowest(values, item)]
-        means = totals / np.where(counts, counts, np.nan)
-        return cls(outcomes, model, np.arange(size), means, totals / tally.samples, worst)
-
-    def only(self, kept: NDArray[Any]) -> "_Side":
-        columns = (self.items, self.values, self.floors, self.worst)
-        return _Side(self.outcomes, self.model, *(column[kept] for column in columns))
-
-    def averaged(self, groups: Rows) -> "_Side":
-        """An entry for each group, for which its lowest item stands."""
-        means = np.bincount(groups, self.values) / np.bincount(groups)
-        return replace(self.only(_lowest(self.values, groups)), values=means)
-
-    @property
-    def truncated(self) -> NDArray[np.bool_]:
-        return np.asarray(self.outcomes.results["cut"][self.worst])
-
-
-Sides = tuple[_Side, _Side]
-"""The baseline's and the newer run's, entry for entry."""
 
 
 class PairedRuns:
     """Models are matched by name, unless each run has just one, or they are named here."""
 
     def __init__(
-        self, baseline: Evaluation, run: Evaluation, model: str | None, baseline_model: str | None
+        self,
+        old: Outcomes,
+        new: Outcomes,
+        model: str | None = None,
+        baseline_model: str | None = None,
+        metrics: Sequence[str] = (),
+        max_increase: float | None = None,
     ) -> None:
-        self.old, self.new = old, new = Outcomes(baseline), Outcomes(run)
-        self.metric = _shared_metric(old, new)
-        self._selected = baseline.plan.selected_on_failure or run.plan.selected_on_failure
-        self._chosen = bool(model or baseline_model)
-        self._sides = [
-            _aligned(_Side.of(old, a, self.metric), _Side.of(new, b, self.metric))
-            for a, b in _matched(baseline, run, model, baseline_model)
+        self.old, self.new = old, new
+        self._selected = any(run.evaluation.plan.selected_on_failure for run in (old, new))
+        self._models_chosen = bool(model or baseline_model)
+        self.metrics = chosen_metrics(metrics, new, old)
+        self.tallies = [
+            (Tally.of(old, a), Tally.of(new, b))
+            for a, b in _matched(old.evaluation, new.evaluation, model, baseline_model)
+        ]
+        self._positions, self._max_increase = shared_items(old, new), max_increase
+        if not len(self._positions[0]):
+            raise InputError(
+                "The runs have no scored item in common. Items pair by their input and target, "
+                "so run both on the same dataset, with the same --limit and --seed."
+            )
+        self.pairings = self._paired(self.metrics)
+        self._rest = self._paired([m for m in usual_metrics(new, old) if m not in self.metrics])
+        self._comparability = Comparability(old, new)
+
+    def _paired(self, metrics: list[Mean]) -> list[Pairing]:
+        if self._max_increase is not None:
+            metrics = [replace(m, margin=self._max_increase) if m.is_usage else m for m in metrics]
+        return [
+            Pairing(*map(Side.of, (metric, metric), tallies, self._positions))
+            for metric in metrics
+            for tallies in self.tallies
         ]
 
+    @cached_property
+    def compared(self) -> list[Pairing]:
+        """Those of `pairings` that have an item in common: one for each of `Changes.models`."""
+        return list(filter(len, self.pairings))
+
+    @property
+    def obstacles(self) -> list[Notice]:
+        """Why the metrics that were asked for cannot be compared."""
+        return _once([*map(self._obstacle, self.pairings), *self._missing_models()])
+
+    def rows(self) -> tuple[list[ModelChanges], list[ModelChanges]]:
+        """Without their items: those asked for, and the others. Each is one family for Holm."""
+        others = [each for each in self._rest if len(each) and not _is_free(each)]
+        return self._summaries(self.compared), self._summaries(others)
+
     def changes(self) -> Changes:
-        scored = [_scored(*sides) for sides in self._sides]
-        sides = [_without_copies(*each) for each in scored]
-        pairs = [None for _ in sides] if self._selected else _tested(sides, self.metric)
-        rescored = list(_other_scoring(self.old, self.new, scored)) or _outdated(scored)
-        warnings = [*rescored, *self._unmatched()]
-        warnings += (notice for each in scored for notice in _cautions(*each))
-        warnings += repeated_items(self.new)
-        if misses := near_misses(self.new):
-            message = f"{misses.finding} {misses.offer}"
-            warnings.append(Notice(code="format_failures", message=message))
-        warnings += (
-            [SELECTED_ON_FAILURE] if self._selected else small_sample(list(filter(None, pairs)))
-        )
+        rows, others = self.rows()
+        for row, pairing in zip(rows, self.compared, strict=True):
+            _list_items(row, pairing.without_copies)
         return Changes(
             baseline_id=self.old.evaluation.run.run_id,
             run_id=self.new.evaluation.run.run_id,
-            metric=self.metric,
-            models=[
-                _summary(*both, pair, self.metric, bool(rescored))
-                for both, pair in zip(sides, pairs, strict=True)
-            ],
-            warnings=[*warnings, *_stopped_early(self.old, self.new)],
+            metric=self.metrics[0].name,
+            models=rows,
+            others=others,
+            warnings=_once([*self.obstacles, *self._warnings(rows, others)]),
         )
 
     def worst_cases(self) -> list[Pair]:
-        """Each model's change, had every cell that the newer run has no score for failed."""
-        failed = [_scored(old, replace(new, values=new.floors)) for old, new in self._sides]
-        return _tested([_without_copies(*each) for each in failed], self.metric)
+        """Each change, had every cell that the newer run has no value for failed."""
+        return _tested([each.at_worst() for each in self.compared])
 
-    def _unmatched(self) -> Iterator[Notice]:
-        if self._chosen:
-            return
-        olds, news = ({sides[at].model for sides in self._sides} for at in (0, 1))
-        if gone := [name for name in self.old.models if name not in olds]:
+    def _summaries(self, pairings: list[Pairing]) -> list[ModelChanges]:
+        return [
+            _summary(each.without_copies, pair, self._obstacle(each), self._selected)
+            for each, pair in zip(pairings, _tested(pairings), strict=True)
+        ]
+
+    def _obstacle(self, pairing: Pairing) -> Notice | None:
+        return self._comparability.obstacle(pairing)
+
+    def _warnings(
+        self, rows: list[ModelChanges], others: list[ModelChanges]
+    ) -> Iterator[Notice | None]:
+        yield from (self._obstacle(each) for each in self._rest if not each.metric.is_usage)
+        yield from self._added_models()
+        for outcomes in (self.old, self.new):
+            yield from (w for w in outcomes.evaluation.plan.warnings if w.code in _FROM_PLANS)
+        for _, tally in self.tallies:
+            own = [each for each in self.compared if each.after.tally is tally]
+            yield from _cautions(max(own, key=len).shared) if own else ()
+        yield from repeated_items(self.new)
+        if misses := near_misses(self.new):
+            yield Notice(code="format_failures", message=f"{misses.finding} {misses.offer}")
+        if self._selected:
+            yield SELECTED_ON_FAILURE
+        else:
+            of_quality = zip(rows, self.compared, strict=True)
+            yield from small_sample(
+                [r.pair for r, p in of_quality if r.pair and not p.metric.is_usage]
+            )
+        yield from _stopped_early(self.old, self.new)
+        if worse := list(dict.fromkeys(row.metric for row in others if row.change == "worse")):
+            yield Notice(
+                code="other_metric_worse",
+                message=f"Worse by more than chance explains: {wording.some(worse, 5)}. "
+                f"To gate on that, or to list its items, add --metric {worse[0]}.",
+            )
+
+    def _missing_models(self) -> Iterator[Notice]:
+        matched = {old.model for old, _ in self.tallies}
+        gone = [name for name in self.old.models if name not in matched]
+        if gone and not self._models_chosen:
             yield Notice(
                 code="missing_model",
                 message=f"In the baseline but missing from the newer run: {', '.join(gone)}. "
                 "Run it too, or choose the model to compare with --model.",
             )
-        if added := [name for name in self.new.models if name not in news]:
+
+    def _added_models(self) -> Iterator[Notice]:
+        matched = {new.model for _, new in self.tallies}
+        added = [name for name in self.new.models if name not in matched]
+        if added and not self._models_chosen:
             message = f"Not in the baseline, and so not compared: {', '.join(added)}."
             yield Notice(code="not_compared", message=message)
 
@@ -171,21 +210,24 @@ def changes(
     run: Evaluation,
     model: str | None = None,
     baseline_model: str | None = None,
+    metrics: Sequence[str] = (),
+    max_increase: float | None = None,
 ) -> Changes:
-    return PairedRuns(baseline, run, model, baseline_model).changes()
+    paired = PairedRuns(
+        Outcomes(baseline), Outcomes(run), model, baseline_model, metrics, max_increase
+    )
+    if not paired.compared:
+        raise InputError(paired.obstacles[0].message)
+    return paired.changes()
 
 
-def _lowest(values: NDArray[np.float64], groups: NDArray[Any]) -> Rows:
-    """The position of each group's lowest value, in the order of the groups."""
-    order = np.argsort(values, kind="stable")
-    return order[np.unique(groups[order], return_index=True)[1]]
+def _once(notices: Sequence[Notice | None]) -> list[Notice]:
+    return list({notice.message: notice for notice in notices if notice}.values())
 
 
-def _shared_metric(old: Outcomes, new: Outcomes) -> Metric:
-    for side in (old, new):
-        if side.metric is None:
-            raise InputError(f"Run {side.evaluation.run.run_id} has no scored result to compare.")
-    return "accuracy" if old.metric == new.metric == "accuracy" else "mean_score"
+def _is_free(pairing: Pairing) -> bool:
+    sides = pairing.before, pairing.after
+    return pairing.metric.is_usage and not any(side.readings.values.any() for side in sides)
 
 
 def _matched(
@@ -203,129 +245,86 @@ def _matched(
     )
 
 
-def _aligned(before: _Side, after: _Side) -> Sides:
-    hashes = (side.outcomes.items["hash"] for side in (before, after))
-    _, olds, news = np.intersect1d(next(hashes), next(hashes), return_indices=True)
-    order = np.argsort(news)
-    return before.only(olds[order]), after.only(news[order])
-
-
-def _scored(before: _Side, after: _Side) -> Sides:
-    if not (both := ~np.isnan(before.values + after.values)).any():
-        raise InputError(
-            f"The runs have no scored item in common for {after.model}. Items pair by their "
-            "input and target, so run both on the same dataset, with the same --limit and --seed."
-        )
-    return before.only(both), after.only(both)
-
-
-def _without_copies(before: _Side, after: _Side) -> Sides:
-    """Items stay apart if either run asked them differently."""
-    old, new = (side.outcomes.copies.originals[side.items] for side in (before, after))
-    groups = np.unique(new.astype(np.int64) << 32 | old, return_inverse=True)[1]
-    return before.averaged(groups), after.averaged(groups)
-
-
-def _tested(sides: list[Sides], metric: Metric) -> list[Pair]:
-    found = [
-        stats.difference(new.values, old.values, _units(old, new), scores=metric != "accuracy")
-        for old, new in sides
-    ]
+def _tested(pairings: list[Pairing]) -> list[Pair]:
+    found = [each.difference() for each in pairings]
+    adjusted = stats.holm([each.p for each in found])
     return [
-        as_pair(new.model, old.model, difference, p_holm, tests=len(found))
-        for (old, new), difference, p_holm in zip(
-            sides, found, stats.holm([each.p for each in found]), strict=True
+        as_pair(
+            each.after.model,
+            each.before.model,
+            difference,
+            p_holm,
+            tests=len(found) if each.metric.is_verdict else None,
         )
+        for each, difference, p_holm in zip(pairings, found, adjusted, strict=True)
     ]
 
 
-def _units(*sides: _Side) -> Rows:
-    """The coarser clustering, since one run's file may lack the column."""
-    clusterings = (side.outcomes.copies.units[side.items] for side in sides)
-    return min(clusterings, key=lambda units: len(np.unique(units)))
+def _moved(sides: Pairing) -> tuple[Rows, Rows]:
+    """The keys that got worse, and those that got better, the largest changes first."""
+    metric, before, after = sides.metric, sides.before.values, sides.after.values
+    order = np.argsort(-np.abs(after - before), kind="stable")
+    fell, rose = (order[metric.beyond(*two)[order]] for two in ((before, after), (after, before)))
+    return (fell, rose) if metric.direction == "max" else (rose, fell)
 
 
-def _summary(
-    before: _Side, after: _Side, pair: Pair | None, metric: Metric, rescored: bool
-) -> ModelChanges:
-    broke = np.flatnonzero(after.values < before.values)
-    fixed = np.flatnonzero(after.values > before.values)
+def _summary(sides: Pairing, pair: Pair, obstacle: Notice | None, selected: bool) -> ModelChanges:
+    metric, (broke, fixed) = sides.metric, _moved(sides)
+    assert pair.rates
+    shown = pair.significant and not (obstacle or selected)
+    who = sides.after.model if metric.is_verdict else f"{sides.after.model}, on {metric.name},"
+    if obstacle:
+        what = "The verifier" if obstacle.code == "verifier_differs" else "The metric"
+        verdict = f"{what} differs between the runs, so they do not show whether {who} changed."
+    elif selected:
+        verdict = (
+            f"{sides.after.model}: these items were selected on failure, so no effect is measured."
+        )
+    else:
+        verdict = verdict_of(pair, metric)
     return ModelChanges(
-        model=after.model,
-        baseline_model=before.model,
-        n=len(after.values),
-        before=float(before.values.mean()),
-        after=float(after.values.mean()),
+        model=sides.after.model,
+        baseline_model=sides.before.model,
+        metric=metric.name,
+        unit=metric.unit,
+        direction=metric.direction,
+        n=len(sides.after.values),
+        before=pair.rates[1],
+        after=pair.rates[0],
         broke=len(broke),
         fixed=len(fixed),
-        pair=pair,
-        verdict=_verdict(after.model, pair, metric, rescored),
-        broken_items=_listed(before, after, broke, after),
-        fixed_items=_listed(before, after, fixed, before),
+        pair=None if selected else pair,
+        change=("better" if pair.difference * metric.sign > 0 else "worse") if shown else None,
+        comparable=not obstacle,
+        verdict=verdict,
     )
 
 
-def _verdict(model: str, pair: Pair | None, metric: Metric, rescored: bool) -> str:
-    if rescored:
-        return (
-            f"The verifier differs between the runs, so they do not show whether {model} changed."
-        )
-    if pair is None:
-        return f"{model}: these items were selected on failure, so no effect is measured."
-    if not pair.a_only + pair.b_only:
-        return f"{model} did the same on every shared item."
-    if abs(pair.difference) < 1e-9:
-        return f"{model} ended level: it gained as much as it lost."
-    moved = f"did {'better' if pair.difference > 0 else 'worse'} by {gap(pair.difference, metric)}"
+def verdict_of(pair: Pair, metric: Mean) -> str:
+    on = "" if metric.is_verdict else f" on {metric.name}"
+    if abs(pair.difference) < 1e-12:
+        if pair.a_only + pair.b_only:
+            return f"{pair.a} ended level{on}: it gained as much as it lost."
+        return f"{pair.a} did the same{on} on every shared item."
+    way = "better" if pair.difference * metric.sign > 0 else "worse"
+    moved = f"{pair.a} did {way}{on} by {gap(pair.difference, metric.unit)}"
     chance = "chance is unlikely to explain" if pair.significant else "could be chance"
-    return f"{model} {moved}, which {chance} ({p_is(pair.p_holm)})."
+    if metric.margin or metric.slack:
+        margin = f"the margin of {wording.margin(metric.margin, metric.slack)}"
+        chance = f"is beyond {margin}" if pair.significant else f"may be within {margin}"
+    return f"{moved}, which {chance} ({p_is(pair.p_holm)})."
 
 
-def _other_scoring(old: Outcomes, new: Outcomes, scored: list[Sides]) -> Iterator[Notice]:
-    """Compares what applied to each shared item, so a default and its full spec are alike."""
-    plans = old.evaluation.plan, new.evaluation.plan
-    shared = {int(at) for _, after in scored for at in after.items}
-    own = {_key(item): item.verifier for item in old.evaluation.items if item.verifier is not None}
-    for at, item in enumerate(new.evaluation.items):
-        was = own.get(_key(item))
-        if at not in shared and (was is None or item.target is not None):
-            continue
-        if change := scoring_change(plans, (was, item.verifier), item):
-            yield Notice(
-                code="verifier_differs",
-                message=f"The verifier differs between the runs: {change}. Score both the same "
-                "way with `contlab rescore`, and compare those runs.",
-            )
-            return
+def _list_items(row: ModelChanges, sides: Pairing) -> None:
+    broke, fixed = _moved(sides)
+    row.broken_items = _listed(sides, broke[:_CHANGES_LISTED], sides.after)
+    row.fixed_items = _listed(sides, fixed[:_CHANGES_LISTED], sides.before)
 
 
-def _outdated(scored: list[Sides]) -> list[Notice]:
-    """An earlier release's verdicts are comparable if today's verifier gives the same ones."""
-    for sides in scored:
-        old, new = sorted(sides, key=lambda side: side.outcomes.evaluation.plan.verifier_version)
-        earlier, later = old.outcomes.evaluation, new.outcomes.evaluation
-        if earlier.plan.verifier_version == later.plan.verifier_version:
-            break
-        rows = old.outcomes.of_model(old.model)
-        shared = rows[np.isin(old.outcomes.results["item"][rows], old.items)]
-        if change := run_blocking(outdated_verdict(earlier, old.outcomes.keys(shared))):
-            message = (
-                f"The verifier differs between the runs: {earlier.run.run_id} was scored by an "
-                f"earlier contlab, and {change}. `contlab rescore` that run, or make it again."
-            )
-            return [Notice(code="verifier_differs", message=message)]
-    return []
-
-
-def _key(item: Item) -> str:
-    """With no target, the hash covers the verifier, so an edit to it would go unseen."""
-    return item.hash if item.target is not None else digest([item.id, item.input])
-
-
-def _listed(before: _Side, after: _Side, at: Rows, worse: _Side) -> list[Change]:
+def _listed(sides: Pairing, keys: Rows, worse: Side) -> list[Change]:
     olds, news = (
-        Cases(side.outcomes.evaluation).at(side.outcomes.keys(side.worst[at[:_CHANGES_LISTED]]))
-        for side in (before, after)
+        Cases(side.outcomes.evaluation).at(side.outcomes.keys(side.worst[keys]))
+        for side in (sides.before, sides.after)
     )
     return [
         Change(
@@ -334,13 +333,15 @@ def _listed(before: _Side, after: _Side, at: Rows, worse: _Side) -> list[Change]
             expected=new.expected,
             before=old.got,
             after=new.got,
-            kind=(new if worse is after else old).kind,
+            kind=(new if worse is sides.after else old).kind,
+            values=(sides.before.values[key], sides.after.values[key]),
         )
-        for old, new in zip(olds, news, strict=True)
+        for key, old, new in zip(keys, olds, news, strict=True)
     ]
 
 
-def _cautions(before: _Side, after: _Side) -> Iterator[Notice]:
+def _cautions(sides: Pairing) -> Iterator[Notice]:
+    before, after = sides.before, sides.after
     shared = len(after.values)
     sizes = [side.outcomes.evaluation.plan.dataset.items for side in (before, after)]
     if shared < max(sizes):
@@ -356,8 +357,8 @@ def _cautions(before: _Side, after: _Side) -> Iterator[Notice]:
             f"{count(shared, 'item')}, so those cannot show a change in the model. "
             "--no-cache asks afresh.",
         )
-    cut_once = before.truncated != after.truncated
-    if cut := int((cut_once & (before.values != after.values)).sum()):
+    old, new = (side.outcomes.results["cut"][side.worst] for side in (before, after))
+    if cut := int(((old != new) & (before.values != after.values)).sum()):
         yield Notice(
             code="truncation",
             message=f"{after.model}: {count(cut, 'change')} came with a reply that the token cap "
@@ -365,14 +366,13 @@ def _cautions(before: _Side, after: _Side) -> Iterator[Notice]:
         )
 
 
-def _same_replies(before: _Side, after: _Side) -> int:
+def _same_replies(before: Side, after: Side) -> int:
     """A reply keeps the latency of the one call that made it, wherever it is used again."""
     old, new = (side.outcomes.first_replies(side.worst) for side in (before, after))
     runs = [side.outcomes.evaluation.run for side in (before, after)]
     copied = runs[0].run_id == runs[1].run_id or any(run.kind == "rescore" for run in runs)
-    return int(
-        ((old["latency"] == new["latency"]) & (old["cached"] | new["cached"] | copied)).sum()
-    )
+    alike = (old["latency"] == new["latency"]) & (new["latency"] > 0)
+    return int((alike & (old["cached"] | new["cached"] | copied)).sum())
 
 
 def _stopped_early(*sides: Outcomes) -> Iterator[Notice]:

@@ -28,6 +28,31 @@ class Tries(BaseModel):
     """All pass."""
 
 
+class MetricMean(BaseModel):
+    mean: float | None
+    interval: Interval | None
+    n: int
+    """Values: one for each result, or for each of its parts."""
+    errors: int = 0
+    """Results that it could not be measured on, which are left out."""
+    direction: Literal["max", "min"] = "max"
+
+
+class Estimate(BaseModel):
+    value: float
+    interval: Interval | None
+    """None for a percentile of too few values to bound it."""
+    n: int
+
+
+class Scores(BaseModel):
+    """Of a class, or their plain mean. None is 0 of 0, which is 0 in that mean."""
+
+    precision: Estimate | None
+    recall: Estimate | None
+    f1: Estimate | None
+
+
 class ModelReport(BaseModel):
     model: str
     n: int
@@ -64,6 +89,27 @@ class ModelReport(BaseModel):
     """Items that passed in some samples and failed in others. None without repeats."""
     before: Rate | None = None
     """For a rescore, the accuracy in the run that it was made from."""
+    metrics: dict[str, MetricMean] = {}
+    unmeasured: int = 0
+    """Results on which some metric could not be measured."""
+    usage: dict[str, Estimate] = {}
+    """Those known of `latency_p50`, `latency_p95`, and an item's `tokens` and `cost`."""
+    macro_f1: float | None = None
+    macro: Scores | None = None
+    classes: dict[str, Scores] = {}
+    """Slices have no `classes`, and no `usage`."""
+    confusion: dict[str, dict[str, int]] = {}
+    """By the target, how often each class was given."""
+
+    @property
+    def figures(self) -> dict[str, Estimate]:
+        """All that stands beside the verdict, by the name that `gate` takes."""
+        named = {
+            name: Estimate(value=each.mean or 0, interval=each.interval, n=each.n)
+            for name, each in self.metrics.items()
+        }
+        macro = {"macro_f1": self.macro.f1} if self.macro and self.macro.f1 else {}
+        return macro | named | self.usage
 
     @property
     def value(self) -> float | None:
@@ -116,8 +162,12 @@ class Stopping(BaseModel):
 
 class JudgeUse(BaseModel):
     model: str
+    """Several are joined by commas."""
     calls: int
     cost: float | None
+    gives_verdicts: bool = True
+    metrics: list[str] = []
+    """Those that a judge measures."""
 
 
 class Slice(BaseModel):
@@ -127,6 +177,7 @@ class Slice(BaseModel):
     """None gathers the items that lack the tag."""
     models: list[ModelReport]
     pairs: list[Pair]
+    metric_pairs: dict[str, list[Pair]] = {}
 
 
 class Breakdown(BaseModel):

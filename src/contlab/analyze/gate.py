@@ -1,118 +1,305 @@
 """Should a change be held back? Noise passes; a regression, or too little evidence, does not."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated
 
-from pydantic import Field
+import numpy as np
+from pydantic import BaseModel, Field, FiniteFloat
 
 from contlab.analyze import wording
-from contlab.analyze.changes import NOT_COMPARABLE, Changes, ModelChanges, PairedRuns
+from contlab.analyze.changes import Changes, PairedRuns, verdict_of
 from contlab.analyze.figures import ModelReport, Notice, Pair
+from contlab.analyze.metrics import Mean, chosen_metrics, verdict_metric
 from contlab.analyze.names import find_model
-from contlab.analyze.report import report
-from contlab.analyze.wording import Metric
+from contlab.analyze.outcomes import Outcomes
+from contlab.analyze.pairing import Pairing
+from contlab.analyze.report import Report, report
+from contlab.analyze.tally import Tally
+from contlab.analyze.wording import Unit, count
 from contlab.errors import InputError
 from contlab.evaluation.stored import Evaluation
-from contlab.options import BaseOptions
+from contlab.options import BaseOptions, Plain
+from contlab.stats import Interval
+
+# The warnings of a report that bear on a limit.
+_OF_ONE_RUN = (
+    *("provider_errors", "verifier_errors", "metric_errors", "incomplete", "truncation"),
+    *("stopped_early", "format_failures"),
+)
+_Limits = Annotated[dict[str, FiniteFloat], Plain(dict[str, float])]
 
 
-class Thresholds(BaseOptions):
-    max_drop: float | None = Field(None, ge=0, le=1)
-    """Also fail unless a drop beyond this, from 0 to 1, is ruled out."""
+class Metrics(BaseOptions):
+    metrics: Annotated[list[str] | str, Plain(list[str])] = []
+    """Judge by this metric: a name, a pattern such as 'field.*', all, latency, tokens or cost."""
+    max_increase: float | None = Field(None, ge=0, allow_inf_nan=False)
+    """The share by which latency, tokens or cost may rise. [default: 0.5 for latency, else 0]"""
+
+    @property
+    def names(self) -> list[str]:
+        return [self.metrics] if isinstance(self.metrics, str) else self.metrics
+
+
+class Thresholds(Metrics):
+    max_drop: float | None = Field(None, ge=0, allow_inf_nan=False)
+    """Also fail unless a drop beyond this is ruled out: from 0 to 1, or in the metric's units."""
     min_accuracy: float | None = Field(None, ge=0, le=1)
     """Also fail under this accuracy, from 0 to 1."""
+    min: _Limits = {}
+    """Also fail where a metric is under this."""
+    max: _Limits = {}
+    """Also fail where a metric is over this. Latency is in seconds, and cost in dollars an item."""
     max_errors: float = Field(0.05, ge=0, le=1)
     """The share of cells that may lack a score."""
 
 
+class Limit(BaseModel):
+    """An absolute threshold, and what the whole run reached."""
+
+    model: str
+    metric: str
+    unit: Unit
+    bound: float
+    is_minimum: bool
+    value: float | None
+    interval: Interval | None
+    n: int
+
+
 class GateResult(Changes):
+    limits: list[Limit] = []
     passed: bool
     reasons: list[Notice]
     """Why it failed."""
 
 
 def gate(
-    baseline: Evaluation,
+    baseline: Evaluation | None,
     run: Evaluation,
     thresholds: Thresholds,
     model: str | None = None,
     baseline_model: str | None = None,
 ) -> GateResult:
-    for each in (baseline, run):
+    _check(baseline, run, thresholds, baseline_model)
+    made, new = report(run), Outcomes(run)
+    chosen = model and find_model(run, model)
+    wholes = {
+        m.model: _Whole(m, made, new, thresholds) for m in made.models if chosen in (None, m.model)
+    }
+    found = Changes(
+        baseline_id=baseline and baseline.run.run_id,
+        run_id=run.run.run_id,
+        metric=made.metric or "accuracy",
+        models=[],
+        warnings=[] if baseline else [w for w in made.warnings if w.code in _OF_ONE_RUN],
+    )
+    # A model with no reply at all fails the gate, and is not reported as bad usage.
+    if silent := [w for w in wholes.values() if not w.figures.n and not w.figures.unscored]:
+        return GateResult(**dict(found), passed=False, reasons=[w.too_many_errors for w in silent])
+    bounds, reasons = list(_bounds(thresholds, new)), []
+    if baseline:
+        paired = PairedRuns(
+            Outcomes(baseline),
+            new,
+            model,
+            baseline_model,
+            thresholds.names,
+            thresholds.max_increase,
+        )
+        _check_margins(paired.metrics, thresholds)
+        found, reasons = paired.changes(), paired.obstacles
+        wholes = {tally.model: wholes[tally.model] for _, tally in paired.tallies}
+        rows = zip(paired.compared, found.models, paired.worst_cases(), strict=True)
+        # Under two verifiers, a drop says as little about the model as a rise does.
+        for pairing, row, worst in (each for each in rows if each[1].comparable):
+            assert row.pair
+            wholes[row.model].compare(pairing, row.pair, worst)
+    limits = [whole.hold_to(*bound) for whole in wholes.values() for bound in bounds]
+    reasons += (reason for whole in wholes.values() for reason in whole.reasons())
+    return GateResult(**dict(found), limits=limits, passed=not reasons, reasons=reasons)
+
+
+def _check(
+    baseline: Evaluation | None, run: Evaluation, thresholds: Thresholds, baseline_model: str | None
+) -> None:
+    for each in filter(None, (baseline, run)):
         if each.plan.selected_on_failure:
             raise InputError(
                 f"The items of run {each.run.run_id} were selected on failure, so it measures no "
                 "effect. Gate a run of the whole dataset."
             )
-    made = report(run)
-    if silent := _never_answered(made.models, model and find_model(run, model)):
-        ids = {"baseline_id": baseline.run.run_id, "run_id": run.run.run_id}
-        empty = Changes(**ids, metric=made.metric or "accuracy", models=[], warnings=[])
-        return GateResult(**dict(empty), passed=False, reasons=list(map(_too_many_errors, silent)))
-    pairing = PairedRuns(baseline, run, model, baseline_model)
-    found, wholes = pairing.changes(), {each.model: each for each in made.models}
-    reasons = [warning for warning in found.warnings if warning.code in NOT_COMPARABLE]
-    # Under two verifiers, a drop says as little about the model as a rise does.
-    if not any(reason.code == "verifier_differs" for reason in reasons):
-        for changed, worst in zip(found.models, pairing.worst_cases(), strict=True):
-            reasons += _reasons(changed, worst, wholes[changed.model], thresholds, found.metric)
-    return GateResult(**dict(found), passed=not reasons, reasons=reasons)
+    limited = thresholds.min or thresholds.max or thresholds.min_accuracy is not None
+    if not (baseline or limited):
+        raise InputError(
+            "Give --baseline (a run, an exported file, or `previous`), or a limit such as "
+            "--min-accuracy 0.8, --min f1=0.7 or --max latency_p95=2."
+        )
+    relative = {
+        "--metric": set(thresholds.names) - {*thresholds.min, *thresholds.max} or None,
+        "--max-drop": thresholds.max_drop,
+        "--max-increase": thresholds.max_increase,
+        "--baseline-model": baseline_model,
+    }
+    for flag, value in () if baseline else relative.items():
+        if value is not None:
+            raise InputError(
+                f"{flag} needs --baseline. Without one, give limits, as in --min NAME=VALUE."
+            )
 
 
-def _never_answered(models: list[ModelReport], chosen: str | None) -> list[ModelReport]:
-    """Models with no reply at all. They fail the gate, and are not reported as bad usage."""
-    return [m for m in models if chosen in (None, m.model) and not m.n and not m.unscored]
+def _check_margins(metrics: Sequence[Mean], thresholds: Thresholds) -> None:
+    """A threshold that applies to nothing would pass in silence."""
+    if thresholds.max_drop is not None:
+        if all(metric.is_usage for metric in metrics):
+            raise InputError("For latency, tokens and cost, give --max-increase, not --max-drop.")
+        if thresholds.max_drop > 1 and any(metric.is_verdict for metric in metrics):
+            raise InputError("--max-drop is from 0 to 1 for a rate: 0.05 is five points.")
+    if thresholds.max_increase is not None and not any(metric.is_usage for metric in metrics):
+        raise InputError("--max-increase needs --metric latency, tokens or cost.")
 
 
-def _reasons(
-    changed: ModelChanges, worst: Pair, whole: ModelReport, thresholds: Thresholds, metric: Metric
-) -> list[Notice]:
-    missing = whole.errors + whole.pending
-    assert changed.pair and whole.value is not None
-    reasons = list(_shortfalls(changed.pair, whole.value, thresholds, metric))
-    if missing > thresholds.max_errors * (whole.n + missing):
-        return [*reasons, _too_many_errors(whole)]
-    if reasons or not missing:
-        return reasons
-    floor = whole.value * whole.n / (whole.n + missing)
-    return [
-        Notice(
+def _bounds(thresholds: Thresholds, run: Outcomes) -> Iterator[tuple[Mean, float, bool]]:
+    """Each limit's metric, its value, and whether it is a minimum."""
+    if thresholds.min_accuracy is not None:
+        if not (verdicts := verdict_metric(run)):
+            raise InputError(
+                f"Run {run.evaluation.run.run_id} has no verdicts, and so no accuracy. "
+                "For a metric, give --min NAME=VALUE."
+            )
+        yield verdicts, thresholds.min_accuracy, True
+    for limits, is_minimum in ((thresholds.min, True), (thresholds.max, False)):
+        for name, bound in limits.items():
+            yield from ((metric, bound, is_minimum) for metric in chosen_metrics([name], run))
+
+
+@dataclass
+class _Whole:
+    """Gathers what speaks against one model of the run."""
+
+    figures: ModelReport
+    report: Report
+    outcomes: Outcomes
+    thresholds: Thresholds
+
+    def __post_init__(self) -> None:
+        self._tally = Tally.of(self.outcomes, self.figures.model)
+        self._missing = self.figures.errors + self.figures.pending
+        self._cells = self.figures.n + self.figures.unscored + self._missing
+        self._advice = " `contlab resume` retries them." * (not self.report.imported_from)
+        self._shortfalls: list[Notice] = []
+        self._gaps: dict[str, Notice] = {}
+        self._hidden: list[Notice] = []
+
+    def reasons(self) -> list[Notice]:
+        """What errors could hide is said only where nothing else fails it."""
+        return [*self._shortfalls, *self._gaps.values()] or self._hidden[:1]
+
+    def compare(self, pairing: Pairing, pair: Pair, worst: Pair) -> None:
+        metric = pairing.metric
+        self._shortfalls += self._drops(metric, pair)
+        lacking = self._lacking(metric)
+        if not metric.is_verdict:
+            self._check_overlap(pairing)
+        if lacking:
+            self._hidden += (self._hiding(lacking, each) for each in self._drops(metric, worst))
+
+    def hold_to(self, metric: Mean, bound: float, is_minimum: bool) -> Limit:
+        known, lacking = metric.read(self._tally).measured, self._lacking(metric)
+        limit = Limit(
+            model=self.figures.model,
+            metric=metric.name,
+            unit=metric.unit,
+            bound=bound,
+            is_minimum=is_minimum,
+            value=metric.value(known) if len(known) else None,
+            interval=metric.interval(known) if len(known) else None,
+            n=len(known),
+        )
+        if limit.value is None:
+            return limit
+        self._shortfalls += _outside(limit, limit.value, metric)
+        if lacking:
+            filled = known.only(np.linspace(0, len(known) - 1, lacking).astype(int))
+            worst = replace(metric, direction="max" if is_minimum else "min")
+            filled = replace(filled, values=worst.failed(filled.values, known.values))
+            hidden = _outside(limit, metric.value(known.plus(filled)), metric)
+            self._hidden += (self._hiding(lacking, each) for each in hidden)
+        return limit
+
+    @property
+    def too_many_errors(self) -> Notice:
+        return Notice(
+            code="too_many_errors",
+            message=f"{self.figures.model} has no score for {self._missing:,} of {self._cells:,} "
+            f"cells, too many to vouch for it.{self._advice}",
+        )
+
+    def _lacking(self, metric: Mean) -> int:
+        """How many cells have no value. Too many of them fail the gate."""
+        cells = self.figures.n + self._missing if metric.is_verdict else self._cells
+        missing = self._missing / max(cells, 1)
+        lost, measured = _coverage(metric, self._tally)
+        if missing > self.thresholds.max_errors:
+            self._gaps[""] = self.too_many_errors
+        elif (
+            not measured or missing + lost / (lost + measured) > self.thresholds.max_errors + 1e-12
+        ):
+            total = lost + measured + self._missing or self._cells
+            self._note_gap(metric, f"for {total - measured:,} of {count(total, 'cell')}")
+        return lost + self._missing
+
+    def _check_overlap(self, pairing: Pairing) -> None:
+        metric, old, most = pairing.metric, pairing.before.tally, self.thresholds.max_errors
+        before, after = len(pairing.before.keys), len(pairing.after.keys)
+        lost, measured = _coverage(metric, old)
+        lost += old.errors
+        if before - after > most * before and "" not in self._gaps:
+            self._note_gap(metric, f"for {before - after:,} of the baseline's {before:,} items")
+        elif lost > most * (lost + measured):
+            self._note_gap(metric, f"for {lost:,} of {lost + measured:,} cells of the baseline")
+
+    def _note_gap(self, metric: Mean, where: str) -> None:
+        advice = metric.why_unknown or "--max-errors sets how many may lack one."
+        message = f"{self.figures.model} has no {metric.name} {where}, too many to vouch for it."
+        self._gaps.setdefault(
+            metric.name, Notice(code="too_many_errors", message=f"{message} {advice}")
+        )
+
+    def _hiding(self, lacking: int, hidden: Notice) -> Notice:
+        return Notice(
             code="errors_could_hide_drop",
-            message=f"{whole.model} has no score for {wording.count(missing, 'cell')}. If those "
-            f"are failures, {hidden.message} `contlab resume` retries them.",
+            message=f"{self.figures.model} has no score for {count(lacking, 'cell')}. If those "
+            f"are failures, {hidden.message}{self._advice}",
         )
-        for hidden in islice(_shortfalls(worst, floor, thresholds, metric), 1)
-    ]
+
+    def _drops(self, metric: Mean, pair: Pair) -> Iterator[Notice]:
+        if pair.significant and pair.difference * metric.sign < 0:
+            yield Notice(code="regression", message=verdict_of(pair, metric))
+        allowed, drop = self.thresholds.max_drop, -min(end * metric.sign for end in pair.interval)
+        if allowed is not None and not metric.is_usage and drop > allowed:
+            size, most = (wording.gap(each, metric.unit) for each in (drop, allowed))
+            moved = "dropped" if metric.is_verdict else f"got worse on {metric.name}"
+            yield Notice(
+                code="drop_not_ruled_out",
+                message=f"{pair.a} may have {moved} by as much as {size}, beyond the {most} "
+                "allowed. More items narrow the interval.",
+            )
 
 
-def _shortfalls(
-    pair: Pair, value: float, thresholds: Thresholds, metric: Metric
-) -> Iterator[Notice]:
-    if pair.significant and pair.difference < 0:
+def _coverage(metric: Mean, tally: Tally) -> tuple[int, int]:
+    """The cells on which it could not be measured, and those on which it was."""
+    read = metric.read(tally)
+    return len(read.unmeasured), len(np.unique(read.measured.rows))
+
+
+def _outside(limit: Limit, value: float, metric: Mean) -> Iterator[Notice]:
+    if (limit.bound - value if limit.is_minimum else value - limit.bound) > 1e-12:
+        reached, bound = (wording.level(each, limit.unit) for each in (value, limit.bound))
+        on = "" if metric.is_verdict else f" on {limit.metric}"
+        side = "under the least" if limit.is_minimum else "over the most"
         yield Notice(
-            code="regression",
-            message=f"{pair.a} did worse by {wording.gap(pair.difference, metric)}, which chance "
-            f"is unlikely to explain ({wording.p_is(pair.p_holm)}).",
+            code="below_minimum" if limit.is_minimum else "above_maximum",
+            message=f"{limit.model} reached {reached}{on} over its whole run, {side} allowed, "
+            f"{bound}.",
         )
-    if thresholds.min_accuracy is not None and value < thresholds.min_accuracy - 1e-12:
-        reached, least = (wording.level(v, metric) for v in (value, thresholds.min_accuracy))
-        message = (
-            f"{pair.a} reached {reached} over its whole run, under the least allowed, {least}."
-        )
-        yield Notice(code="below_minimum", message=message)
-    if thresholds.max_drop is not None and pair.interval[0] < -thresholds.max_drop:
-        yield Notice(
-            code="drop_not_ruled_out",
-            message=f"{pair.a} may have dropped by as much as "
-            f"{wording.gap(pair.interval[0], metric)}, beyond the "
-            f"{wording.gap(thresholds.max_drop, metric)} allowed. More items narrow the interval.",
-        )
-
-
-def _too_many_errors(whole: ModelReport) -> Notice:
-    missing = whole.errors + whole.pending
-    return Notice(
-        code="too_many_errors",
-        message=f"{whole.model} has no score for {missing:,} of {whole.n + missing:,} cells, too "
-        "many to vouch for it. `contlab resume` retries them.",
-    )

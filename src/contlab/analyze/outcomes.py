@@ -33,13 +33,14 @@ Records = NDArray[Any]
 
 SCORED, UNSCORED, ERROR = range(3)
 Measure = IntEnum(
-    "Measure", "DIMENSION CAPABILITY DEPTH FIRST_FAILED_TURN ADAPTED IN_WORD", start=0
+    "Measure", "DIMENSION CAPABILITY DEPTH FIRST_FAILED_TURN ADAPTED IN_WORD METRIC LABEL", start=0
 )
+"""A label's `name` is the class that was due, and its `value` the word of the one given."""
 
-_VERSION = 2
+_VERSION = 3
 _FILE = "index.npz"
 _FEWEST_RESULTS_KEPT = 5000  # fewer are read in a moment, so a file would save nothing
-_MOST_WORDS_FOR_ERRORS = 1000  # bounds memory when every error message is different
+_MOST_WORDS_FOR_ERRORS = 3000  # bounds memory when every error message is different
 _STATUSES = {"scored": SCORED, "unscored": UNSCORED, "error": ERROR}
 
 # Each column with its `struct` code. `kind`, `error` and `name` are positions in `Index.words`.
@@ -103,11 +104,17 @@ class Outcomes:
     def measures(self, rows: Rows) -> Records:
         return self._index.measures[_belonging(self._measure_starts, rows)]
 
+    def names(self, group: Measure) -> list[str]:
+        """Those that any result has a measure of."""
+        measures = self._index.measures
+        return list(map(self.word, np.unique(measures["name"][measures["group"] == group])))
+
     def word(self, number: int) -> str:
         return self._words[number]
 
     def number(self, word: str) -> int:
-        return self._words.index(word)
+        """-1 for a word that no result has."""
+        return self._words.index(word) if word in self._words else -1
 
     def counted(self, words: NDArray[np.int32]) -> Counter[str]:
         """Count the numbered words, commonest first, leaving out the empty one."""
@@ -226,6 +233,8 @@ class _Result:
     replies: tuple[_Reply, ...] = ()
     error: str | None = None
     billed: _Reply | None = None
+    metrics: dict[str, float | list[float | None] | None] = field(default_factory=dict)
+    label: tuple[str, str] | None = None
 
 
 class _Packed:
@@ -270,8 +279,8 @@ def _read(evaluation: Evaluation) -> Index:
                 measures.add(row, Measure.ADAPTED, words[change], 1)
         if result.detail.verdict and result.detail.verdict.message == INSIDE_A_WORD:
             measures.add(row, Measure.IN_WORD, words[INSIDE_A_WORD], 1)
-        if result.status == "scored" and (result.dimensions or result.detail.turns):
-            for group, name, value in _measures(result):
+        if result.dimensions or result.detail.turns or result.metrics or result.label:
+            for group, name, value in _measures(result, words):
                 measures.add(row, group, words[name], value)
         item, variant, sample = cell_parts(key)
         error = (result.error or "")[:2000]
@@ -303,8 +312,19 @@ def _items(evaluation: Evaluation) -> Records:
     return items
 
 
-def _measures(result: _Result) -> list[tuple[Measure, str, float]]:
-    found = [(Measure.DIMENSION, name, value) for name, value in result.dimensions.items()]
+def _measures(result: _Result, words: _Numbering) -> list[tuple[Measure, str, float]]:
+    if result.status == "error":
+        return []
+    found = [
+        (Measure.METRIC, name, nan if part is None else part)
+        for name, value in result.metrics.items()
+        for part in (value if isinstance(value, list) else (value,))
+    ]
+    if result.label:
+        found.append((Measure.LABEL, result.label[0], words[result.label[1]]))
+    if result.status != "scored":
+        return found
+    found += [(Measure.DIMENSION, name, value) for name, value in result.dimensions.items()]
     judged = [(at, t) for at, t in enumerate(result.detail.turns, 1) if t.passed is not None]
     found += [(Measure.DEPTH, str(at), bool(turn.passed)) for at, turn in judged]
     found += [(Measure.CAPABILITY, t.capability, bool(t.passed)) for _, t in judged if t.capability]

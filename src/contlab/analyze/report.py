@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from contlab.analyze import verdict
+from contlab.analyze import measured, verdict
 from contlab.analyze.cautions import SELECTED_ON_FAILURE, cautions
 from contlab.analyze.figures import Breakdown, JudgeUse, ModelReport, Notice, Pair, Slice, Stopping
 from contlab.analyze.names import ShortNames
@@ -16,6 +16,7 @@ from contlab.analyze.tally import Tally, compare_within, rate
 from contlab.analyze.wording import Metric, natural_order
 from contlab.errors import InputError, NotFoundError
 from contlab.evaluation.judge.grading import contradictions
+from contlab.evaluation.plan import Protocol
 from contlab.evaluation.stored import Evaluation
 from contlab.registry import Status
 
@@ -48,6 +49,11 @@ class Report(BaseModel):
     samples: int
     suite: str
     selected_on_failure: bool
+    protocol: Protocol | None = None
+    """How a published benchmark was asked and scored."""
+    imported_from: str | None = None
+    metric_pairs: dict[str, list[Pair]] = {}
+    """As `pairs`, for each further metric, `macro_f1`, and those in a model's `usage`."""
     short_names: dict[str, str] = {}
     """For the models whose names are too long for a table."""
     judge: JudgeUse | None = None
@@ -59,14 +65,20 @@ class Report(BaseModel):
 
     @property
     def unfinished(self) -> int:
-        """Cells that `resume` would try: errors, and those with no result."""
-        return sum(model.errors + model.pending for model in self.models)
+        """Cells that `resume` would try: errors, unmeasured ones, and those with no result."""
+        return sum(model.errors + model.unmeasured + model.pending for model in self.models)
 
     def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
         """What a notebook shows."""
         lines = [f"Run {self.run_id}"]
         if self.metric == "accuracy" and len(self.models) > 1:
             lines += [f"{row.model}: {row.passed} of {row.n} passed" for row in self.models]
+        lines += [
+            f"{row.model}: {name} {each.mean:.3f}"
+            for row in self.models
+            for name, each in row.metrics.items()
+            if each.mean is not None
+        ]
         lines += [f"! {warning.message}" for warning in self.warnings]
         printer.text("\n".join([*lines, self.verdict]))
 
@@ -76,14 +88,18 @@ def report(evaluation: Evaluation, *, calls: int = 0, by: str | None = None) -> 
     run, plan = evaluation.run, evaluation.plan
     outcomes = Outcomes(evaluation)
     tallies, metric = [Tally.of(outcomes, model) for model in outcomes.models], outcomes.metric
-    models = [tally.summary(metric) for tally in tallies]
+    further = measured.Measured(outcomes, [tallies], whole=True)
+    models, metric_pairs = list(map(further.summary, tallies)), further.pairs()[0]
     if run.kind == "rescore":
         _add_rates_before(evaluation, tallies, models)
     if plan.selected_on_failure:
         pairs, conclusion = [], _SELECTED
-    else:
-        pairs = compare_within([tallies], metric)[0] if metric else []
+    elif metric:
+        pairs = compare_within([tallies], metric)[0]
         conclusion = verdict.decide(tallies, models, pairs, metric)
+    else:
+        by_metrics = measured.conclusion(further.quality, models, metric_pairs)
+        pairs, conclusion = [], by_metrics or verdict.nothing_scored(models)
     stopping = None
     if plan.margin is not None and metric:
         stopping, conclusion = verdict.under_stopping(evaluation, models, pairs, metric)
@@ -93,6 +109,8 @@ def report(evaluation: Evaluation, *, calls: int = 0, by: str | None = None) -> 
         *plan.warnings,
         *contradictions(evaluation),
         *cautions(tallies, models, pairs, misses),
+        *(notice for tally in tallies for notice in further.errors(tally)),
+        *measured.rare_classes(models),
     ]
     if stopping and stopping.calls_saved:
         warnings.append(verdict.STOPPED_EARLY)
@@ -116,6 +134,9 @@ def report(evaluation: Evaluation, *, calls: int = 0, by: str | None = None) -> 
         samples=plan.samples,
         suite=plan.suite,
         selected_on_failure=plan.selected_on_failure,
+        protocol=plan.protocol,
+        imported_from=plan.imported_from,
+        metric_pairs=metric_pairs,
         short_names=ShortNames(outcomes.models).changed,
         judge=_judge_use(evaluation),
         stopping=stopping,
@@ -126,11 +147,17 @@ def report(evaluation: Evaluation, *, calls: int = 0, by: str | None = None) -> 
 
 
 def _judge_use(evaluation: Evaluation) -> JudgeUse | None:
-    if (judge := evaluation.plan.judge) is None:
+    if not (plan := evaluation.plan).judges:
         return None
     costs = [reply.cost for reply in evaluation.rulings.values() if not reply.cached]
     cost = None if None in costs else sum(filter(None, costs))
-    return JudgeUse(model=judge.model, calls=len(costs), cost=cost)
+    return JudgeUse(
+        model=", ".join(dict.fromkeys(judge.model for judge in plan.judges)),
+        calls=len(costs),
+        cost=cost,
+        gives_verdicts=plan.judge is not None,
+        metrics=[name for name, spec in plan.metrics.items() if spec.judge],
+    )
 
 
 def _add_rates_before(
@@ -152,9 +179,10 @@ def slices(outcomes: Outcomes, tag: str) -> list[Slice]:
     groups, metric = _tallies(outcomes, tag), outcomes.metric
     tested = None if outcomes.evaluation.plan.selected_on_failure else metric
     pairs = compare_within(list(groups.values()), tested) if tested else [[] for _ in groups]
+    further = measured.Measured(outcomes, list(groups.values()), whole=False)
     return [
-        Slice(value=value, models=[tally.summary(metric) for tally in group], pairs=within)
-        for (value, group), within in zip(groups.items(), pairs, strict=True)
+        Slice(value=value, models=list(map(further.summary, group)), pairs=main, metric_pairs=more)
+        for (value, group), main, more in zip(groups.items(), pairs, further.pairs(), strict=True)
     ]
 
 

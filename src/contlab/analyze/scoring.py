@@ -11,6 +11,7 @@ import numpy as np
 from contlab.analyze.outcomes import Outcomes, Rows
 from contlab.analyze.wording import count, one_line
 from contlab.errors import ContlabError, InputError
+from contlab.evaluation.likelihood import suite as likelihood
 from contlab.evaluation.multi_turn.script import read_scenario
 from contlab.evaluation.plan import Plan
 from contlab.evaluation.records import Item
@@ -23,6 +24,7 @@ from contlab.verifiers.targets import Target
 
 _MOST_READ = 1000  # failures checked again for a report: a tenth of a second's work
 _ANSWERED = ("format", "partial_answer", "wrong_answer")
+_REPLAYED = ("text", "tool-routing", "multi-turn")  # an agent's attempt would run its tools again
 _TARGET_SHAPES = {
     "number": re.compile(r"[-−+$€£₹₩ ]*\d[\d.,/ ]*%?|.*####[^\n]*\d[^\n]*", re.DOTALL),
     "choice": re.compile(r"[A-Z]"),
@@ -47,7 +49,9 @@ class NearMisses:
 def near_misses(outcomes: Outcomes) -> NearMisses | None:
     evaluation, results = outcomes.evaluation, outcomes.results
     plan = evaluation.plan
-    if plan.suite != "text" or _spec(plan, None) != "exact":
+    # A benchmark's protocol or another tool chose its own strictness.
+    chosen_elsewhere = (plan.protocol or plan.imported_from) and evaluation.run.kind != "rescore"
+    if plan.suite != "text" or chosen_elsewhere or _spec(plan, None) != "exact":
         return None
     words = [word for word in np.unique(results["kind"]) if outcomes.word(word) in _ANSWERED]
     failed = np.flatnonzero(np.isin(results["kind"], words))
@@ -119,6 +123,8 @@ def scoring_change(plans: tuple[Plan, Plan], own: tuple[Any, Any], item: Item) -
     old, new = (plan.judge for plan in plans)
     if old and new and old.model == new.model:
         return None if old.rubric.split() == new.rubric.split() else "the judge's rubric changed"
+    if _stops(plans[0]) != _stops(plans[1]):
+        return "their protocols end a reply at different stop words"
     specs = list(map(_spec, plans, own))
     if plans[0].suite == "tool-routing":
         return None
@@ -143,10 +149,14 @@ def scoring_change(plans: tuple[Plan, Plan], own: tuple[Any, Any], item: Item) -
     )
 
 
+def _stops(plan: Plan) -> set[str]:
+    return set(plan.protocol.stop if plan.protocol and not plan.judge else ())
+
+
 async def outdated_verdict(evaluation: Evaluation, keys: list[str]) -> str | None:
     """Why the verdicts of these cells may not be the ones that their replies would get today."""
     plan, replies = evaluation.plan, list[Reply]()
-    if plan.judge or plan.verifier_function:
+    if plan.judge or plan.verifier_function or plan.imported_from or plan.suite not in _REPLAYED:
         return None
 
     async def stored(*_: Any, **__: Any) -> Reply:
@@ -171,6 +181,8 @@ def _spec(plan: Plan, own: Any) -> Any:
     """What scores an item whose own verifier is `own`: a spec, or else a description."""
     if plan.judge:
         return f"the judge {plan.judge.model}"
+    if plan.suite == likelihood.SUITE:
+        return "the likeliest choice"
     if own is not None and not plan.overrides_row_verifiers:
         return own
     if plan.verifier_function:

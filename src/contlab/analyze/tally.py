@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -10,12 +11,13 @@ from numpy.typing import NDArray
 
 from contlab import stats
 from contlab.analyze.figures import ModelReport, Pair, Rate, Tries
-from contlab.analyze.outcomes import ERROR, SCORED, UNSCORED, Measure, Outcomes, Rows
+from contlab.analyze.outcomes import ERROR, SCORED, UNSCORED, Measure, Outcomes, Records, Rows
 from contlab.analyze.wording import Metric, natural_order
 from contlab.evaluation.copies import copy_weights
 from contlab.evaluation.records import RECOVERABLE
 from contlab.stats.intervals import is_binary
 
+_CONVERSATIONS = ("multi-turn", "mt-bench")  # a person waits for each reply, not for their sum
 _USUAL_K = (2, 3, 5, 10, 20, 50, 100)
 _GAP_WORTH_SHOWING = 0.05  # for a tie, the true gap for which the items needed are estimated
 
@@ -71,6 +73,37 @@ class Tally:
         """Aligned with `cells`. A pass is -1 where the verifier gave only a score."""
         return np.asarray(self.scored["score" if metric == "mean_score" else "passed"], float)
 
+    def measures(self, group: Measure, name: str | None = None) -> Records:
+        kept = self._measures["group"] == group
+        if name is not None:
+            kept &= self._measures["name"] == self.outcomes.number(name)
+        return np.asarray(self._measures[kept])
+
+    @cached_property
+    def _answers(self) -> Records:
+        """The replies of all the cells that are no error."""
+        return self.outcomes.replies(self.rows[self._results["status"] != ERROR])
+
+    @property
+    def latencies(self) -> tuple[Rows, NDArray[np.float64]]:
+        """Rows, with the seconds waited. NaN where that is unknown, or is a cached reply's."""
+        replies = self._answers
+        seconds = np.where(
+            replies["cached"] | (replies["latency"] <= 0), np.nan, replies["latency"]
+        )
+        return (replies["row"], seconds) if self.suite in _CONVERSATIONS else self._summed(seconds)
+
+    def used(self, what: str) -> tuple[Rows, NDArray[np.float64]]:
+        """Rows, with their tokens or cost. A cached reply counts with what it first took."""
+        replies = self._answers
+        if what == "tokens":
+            return self._summed(replies["input_tokens"] + replies["output_tokens"])
+        return self._summed(replies[what])
+
+    def _summed(self, amounts: NDArray[np.float64]) -> tuple[Rows, NDArray[np.float64]]:
+        rows, place = np.unique(self._answers["row"], return_inverse=True)
+        return rows, np.bincount(place, amounts).astype(float)
+
     def shared_with(self, other: "Tally") -> "Tally":
         """Without the scored cells that `other` has no score for."""
         dropped = self.scored_rows[~np.isin(self.cells, other.cells)]
@@ -102,7 +135,8 @@ class Tally:
         n, passed = len(self.scored), int((self.scored["passed"] == 1).sum())
         replies = self.outcomes.replies(self.rows)
         paid = replies[~replies["cached"]]
-        p50, p95 = np.quantile(paid["latency"], (0.5, 0.95)) if len(paid) else (None, None)
+        waits = (seconds := self.latencies[1])[~np.isnan(seconds)]
+        p50, p95 = np.quantile(waits, (0.5, 0.95)) if len(waits) else (None, None)
         kinds = self.outcomes.counted(self.outcomes.kinds[self.scored_rows])
         tries, flaky = self._repeats() if metric == "accuracy" and self.samples > 1 else ([], None)
         first_failed = self._counts(Measure.FIRST_FAILED_TURN)
@@ -134,10 +168,10 @@ class Tally:
         )
 
     def _counts(self, group: Measure) -> Counter[str]:
-        return self.outcomes.counted(self._measures["name"][self._measures["group"] == group])
+        return self.outcomes.counted(self.measures(group)["name"])
 
     def _rates(self, group: Measure) -> dict[str, Rate]:
-        measures = self._measures[self._measures["group"] == group]
+        measures = self.measures(group)
         units = self.outcomes.results["unit"][measures["row"]]
         rates = {}
         for name in dict.fromkeys(measures["name"].tolist()):
@@ -196,11 +230,18 @@ def compare_within(groups: Sequence[Sequence[Tally]], metric: Metric) -> list[li
 
 
 def as_pair(
-    a: str, b: str, found: stats.Difference, p_holm: float, *, tests: int = 1, samples: int = 1
+    a: str,
+    b: str,
+    found: stats.Difference,
+    p_holm: float,
+    *,
+    tests: int | None = 1,
+    samples: int = 1,
 ) -> Pair:
+    """With no `tests`, the items needed are not estimated: that is made for rates and scores."""
     significant = p_holm < stats.ALPHA
     gap = needed = None
-    if found.n and not significant:
+    if found.n and tests and not significant:
         tied = abs(found.mean) < 1e-9
         gap = min(_GAP_WORTH_SHOWING, found.interval[1] / 2) if tied else abs(found.mean)
         cells = stats.outcomes_needed(found, gap, stats.ALPHA / tests)

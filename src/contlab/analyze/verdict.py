@@ -32,10 +32,8 @@ class Conclusion:
 
 
 def decide(
-    tallies: list[Tally], models: list[ModelReport], pairs: list[Pair], metric: Metric | None
+    tallies: list[Tally], models: list[ModelReport], pairs: list[Pair], metric: Metric
 ) -> Conclusion:
-    if metric is None:
-        return _nothing_scored(models)
     if len(models) == 1:
         return _noting_truncation(Conclusion(_alone(models[0], metric)), models)
     leader = max(models, key=lambda model: (_wins(model.model, pairs), model.value or 0)).model
@@ -88,7 +86,7 @@ def _wins(model: str, pairs: list[Pair]) -> int:
     return sum(_better(pair) == model for pair in pairs)
 
 
-def _nothing_scored(models: list[ModelReport]) -> Conclusion:
+def nothing_scored(models: list[ModelReport]) -> Conclusion:
     if any(model.unscored for model in models):
         return Conclusion("The replies are kept but not scored: there is no target or verifier.")
     return Conclusion("No reply has been scored, so this run says nothing about any model.")

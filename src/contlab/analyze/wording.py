@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 Metric = Literal["accuracy", "mean_score"]
+Unit = Literal["accuracy", "mean_score", "seconds", "tokens", "dollars"]
+"""How a figure is written: as a percentage, as a plain number, or as an amount."""
 
 
 def percent(rate: float) -> str:
@@ -14,36 +16,58 @@ def percent(rate: float) -> str:
     return ">99.9%" if 0.9995 <= rate < 1 else f"{rate:.1%}"
 
 
-def level(value: float, metric: Metric | None = "accuracy") -> str:
-    return f"{value:.3f}" if metric == "mean_score" else percent(value)
+def level(value: float, metric: Unit | None = "accuracy") -> str:
+    match metric:
+        case "mean_score":
+            return f"{value:.3f}"
+        case "seconds":
+            return f"{value:.2f} s" if 1 <= value < 10 else seconds(value)
+        case "tokens":
+            return f"{value:,.1f}"
+        case "dollars":
+            return f"${value:.6f}" if 0 < value < 0.01 else dollars(value)
+    return percent(value)
 
 
 def levels(values: Sequence[float] | None, metric: Metric | None = "accuracy") -> str:
     return ":".join(level(value, metric) for value in values or ())
 
 
-def span(interval: Sequence[float], metric: Metric | None = "accuracy") -> str:
+def span(interval: Sequence[float], metric: Unit | None = "accuracy") -> str:
     low, high = interval
-    if metric == "mean_score":
-        return f"{low:.3f}–{high:.3f}"
+    if metric not in ("accuracy", None):
+        return f"{level(low, metric)}{' to ' if low < 0 else '–'}{level(high, metric)}"
     return f"{low * 100:.1f}–{high * 100:.1f}%"
 
 
-def signed(difference: float, metric: Metric | None = "accuracy") -> str:
+def signed(difference: float, metric: Unit | None = "accuracy") -> str:
     """In points for a rate."""
     difference += 0.0  # Turns -0.0 into 0.0.
-    return f"{difference:+.3f}" if metric == "mean_score" else f"{difference * 100:+.1f}"
+    if metric in ("accuracy", None):
+        return f"{difference * 100:+.1f}"
+    return f"{'-' if difference < 0 else '+'}{level(abs(difference), metric)}"
 
 
-def signed_span(interval: Sequence[float], metric: Metric | None = "accuracy") -> str:
+def signed_span(interval: Sequence[float], metric: Unit | None = "accuracy") -> str:
     return " to ".join(signed(end, metric) for end in interval)
 
 
-def gap(difference: float, metric: Metric | None = "accuracy") -> str:
+def gap(difference: float, metric: Unit | None = "accuracy") -> str:
     size = abs(difference)
+    if metric in ("seconds", "tokens", "dollars"):
+        return level(size, metric)
     if metric == "mean_score":
         return f"{size:.3f}" if size >= 0.0005 or not size else f"{size:.1g}"
     return f"{size * 100:.1f} points" if size >= 0.0005 or not size else f"{size * 100:.1g} points"
+
+
+def margin(share: float, slack: float) -> str:
+    return f"{share * 100:g}%" + f" plus {seconds(slack)}" * bool(slack)
+
+
+def some(texts: Sequence[str], limit: int) -> str:
+    rest = [f"and {len(texts) - limit:,} more"] * (len(texts) > limit)
+    return ", ".join([*texts[:limit], *rest])
 
 
 def p_value(p: float) -> str:
@@ -64,6 +88,8 @@ def count(number: int, noun: str, plural: str = "") -> str:
 def seconds(duration: float | None) -> str:
     if duration is None:
         return "-"
+    if 0 < duration < 0.0005:
+        return "<1 ms"
     return f"{duration * 1000:.0f} ms" if duration < 1 else f"{duration:.1f} s"
 
 

@@ -1,10 +1,11 @@
 """A comparison's report, laid out for a terminal of 80 columns."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from rich.text import Text
 
-from contlab.analyze import wording
+from contlab.analyze import tables, wording
 from contlab.analyze.figures import Breakdown, ModelReport, Notice, Pair, Rate, Slice
 from contlab.analyze.names import ShortNames
 from contlab.analyze.report import Report
@@ -30,20 +31,28 @@ def render(report: Report) -> None:
     _tries(report.models)
     _dimensions(report.models)
     _spend(report)
-    if judge := report.judge:
-        paid = f"{count(judge.calls, 'call')}, cost {wording.dollars(judge.cost)}"
-        print_prose(f"Scored by the judge {judge.model}: {paid}.", "dim")
+    for line in tables.provenance_lines(report):
+        print_prose(line, "dim")
     _conversations(report.models)
     _kinds(report.models)
     _pairs(report)
+    print_tables(tables.metric_tables(report))
     if report.by is not None:
         _slices(report)
+        print_tables(tables.slice_tables(report.by, report.slices))
     for breakdown in report.breakdowns:
         _breakdown(breakdown)
     print_warnings(report.warnings)
     out.print()
     print_prose(report.verdict, "bold green" if report.winner else "bold")
     _next_step(report)
+
+
+def print_tables(made: Iterable[tables.Table]) -> None:
+    for table in made:
+        print_table(table.columns, table.text)
+        if table.note:
+            print_prose(table.note, "dim")
 
 
 def print_warnings(warnings: Sequence[Notice], short: ShortNames | None = None) -> None:
@@ -80,7 +89,7 @@ def _with_short_names(report: Report) -> Report:
     for part in parts:
         for model in part.models:
             model.model = short(model.model)
-        for pair in part.pairs:
+        for pair in chain(part.pairs, *part.metric_pairs.values()):
             pair.a, pair.b = short(pair.a), short(pair.b)
     for warning in report.warnings:
         warning.message = short.within(warning.message)
@@ -194,6 +203,8 @@ def _breakdown(breakdown: Breakdown) -> None:
 
 
 def _latency_columns(models: list[ModelReport]) -> dict[str, list[str]]:
+    if all(m.latency_p50 is None for m in models):
+        return {}
     return {
         "p50": [wording.seconds(m.latency_p50) for m in models],
         "p95": [wording.seconds(m.latency_p95) for m in models],
@@ -202,7 +213,8 @@ def _latency_columns(models: list[ModelReport]) -> dict[str, list[str]]:
 
 def _spend(report: Report) -> None:
     models = report.models
-    if report.kind == "rescore" or not any(m.cached or m.latency_p50 is not None for m in models):
+    known = any(m.cached or m.latency_p50 or m.output_tokens or m.cost for m in models)
+    if report.kind == "rescore" or not known:
         return
 
     def tokens(number: int | None) -> str:
@@ -336,15 +348,15 @@ def _next_step(report: Report) -> None:
     run, codes = report.run_id, {warning.code for warning in report.warnings}
     if report.status in ("running", "queued"):
         print_next("Still running. Look again", "show", run)
-    elif report.unfinished:
+    elif report.unfinished and not report.imported_from:
         print_next("Finish it", "resume", run)
     elif report.rescore_with:
         print_next("Score it again, free", "rescore", run, "--verifier", report.rescore_with)
     elif report.stopping and report.stopping.calls_saved:
         print_next("Ask the remaining items anyway", "resume", run)
-    elif report.metric is None and len(report.models) > 1:
+    elif report.metric is None and len(report.models) > 1 and not report.winner:
         print_next("Vote on them, blind", "vote", run)
-    elif report.judge:
+    elif report.judge and report.judge.gives_verdicts:
         print_next("Check the judge against your own grades", "vote", run, "--grade", "--sample=30")
     elif report.metric is None:
         print_next("Read the replies", "export", run, "--format", "html", "--out", "report.html")

@@ -17,20 +17,40 @@ from contlab.terminal import out, plain, table
 
 _SHOWN = 30
 _STYLES = {"running": "cyan", "failed": "red", "interrupted": "yellow", "cancelled": "yellow"}
-
+_Trend = Annotated[
+    list[str] | None,
+    Parameter(
+        help="Follow the metrics of an eval file across its runs. [default: the newest run's]",
+        consume_multiple=True,
+    ),
+]
 
 cache = App(name="cache", help="Clear the reply cache.")
 
 
 @flattened(model=Parameter(name="--model"))
-def runs(options: keeping.RunsOptions, *, json: Json = False) -> None:
+def runs(options: keeping.RunsOptions, *, trend: _Trend = None, json: Json = False) -> None:
     """List runs, newest first."""
+    if trend is not None:
+        return _trend(options, trend, json)
     filtered = any((options.kind, options.status, options.tag, options.model))
     if shortened := options.limit is None and not json:
         options.limit = _SHOWN + 1
     with open_lab() as store:
         found = keeping.runs(store, options)
-    emit(found, json, lambda found: _render(found, shortened, filtered))
+    return emit(found, json, lambda found: _render(found, shortened, filtered))
+
+
+def _trend(options: keeping.RunsOptions, files: list[str], json: bool) -> None:
+    from contlab.cli.trend import render
+    from contlab.lab import analysis
+
+    if len(files) > 1 or options.kind or options.status or options.tag:
+        raise InputError("--trend takes one eval file or dataset, and only --model and --limit.")
+    given = {"file": next(iter(files), None), "model": options.model, "limit": options.limit}
+    with open_lab() as store:
+        found = analysis.trend(store, validated(analysis.TrendOptions, given))
+    emit(found, json, render)
 
 
 def tag(run: RunRef, /, *tags: str, remove: bool = False, json: Json = False) -> None:

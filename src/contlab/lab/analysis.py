@@ -1,6 +1,11 @@
 """Find out why: a run's failures, what changed since another, and its results as a file."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, Field
 
@@ -8,14 +13,19 @@ from contlab.analyze import cohorts, exports
 from contlab.analyze import failures as listing
 from contlab.analyze import gate as gating
 from contlab.analyze.changes import Changes, changes
+from contlab.analyze.trend import Trend, follow, previous
 from contlab.errors import InputError, explained
 from contlab.evaluation.stored import KINDS, Evaluation
-from contlab.options import BaseOptions, RunOptions
-from contlab.registry import Store
+from contlab.options import BaseOptions, Plain, RunOptions
+from contlab.registry import Store, open_store
 from contlab.training.diff import TrainingDiff
 from contlab.training.diff import diff as diff_training
 from contlab.training.stored import KINDS as TRAINING_KINDS
 from contlab.workspace import as_text
+
+C = TypeVar("C", bound=Changes)
+
+_PREVIOUS = "previous"
 
 
 class SelectionOptions(RunOptions, listing.Selection):
@@ -55,38 +65,87 @@ class _Pairing(BaseOptions):
     """The model of the baseline."""
 
 
-class DiffOptions(_Pairing):
-    before: str = Field(kw_only=False)
-    """The older run."""
-    after: str = Field(kw_only=False)
-    """The newer run."""
+class DiffOptions(_Pairing, gating.Metrics):
+    before: Annotated[str | Path, Plain(str)] = Field(kw_only=False)
+    """The older run, an exported file, or `previous`."""
+    after: Annotated[str | Path, Plain(str)] = Field(kw_only=False)
+    """The newer run, or an exported file."""
 
 
 def diff(store: Store, options: DiffOptions) -> Changes | TrainingDiff:
     """Show what changed: between comparisons, item by item; between training runs, the knobs."""
-    old = store.find(options.before, (*KINDS, *TRAINING_KINDS))
-    if old.kind in KINDS:
-        new = Evaluation.find(store, options.after)
-        return changes(Evaluation(store, old), new, options.model, options.baseline_model)
-    if options.model or options.baseline_model:
-        raise InputError("--model and --baseline-model are for comparisons, not training runs.")
-    return diff_training(store, old, store.find(options.after, TRAINING_KINDS))
+    before, after = str(options.before), str(options.after)
+    if not (before.lower() == _PREVIOUS or _is_file(before)):
+        old = store.find(before, (*KINDS, *TRAINING_KINDS))
+        if old.kind not in KINDS:
+            if options.model or options.baseline_model or options.metrics:
+                raise InputError(
+                    "--model, --baseline-model and --metric are for comparisons, not training runs."
+                )
+            return diff_training(store, old, store.find(after, TRAINING_KINDS))
+    with _opened(store, after) as new, _opened(store, before, new) as baseline:
+        models = options.model, options.baseline_model
+        found = changes(baseline, new, *models, options.names, options.max_increase)
+    return _with_file_names(found, before, after)
 
 
 class GateOptions(RunOptions, _Pairing, gating.Thresholds):
-    baseline: str
-    """The run that it must not be worse than."""
+    baseline: Annotated[str | Path | None, Plain(str | None)] = None
+    """What it must not be worse than: a run, an exported file, or `previous`."""
 
 
 def gate(store: Store, options: GateOptions) -> gating.GateResult:
     """Fail a run that is worse than its baseline, and pass one whose difference may be noise."""
-    old, new = Evaluation.find(store, options.baseline), Evaluation.find(store, options.run)
-    return gating.gate(old, new, options, options.model, options.baseline_model)
+    new, models = Evaluation.find(store, options.run), (options.model, options.baseline_model)
+    if options.baseline is None:
+        return gating.gate(None, new, options, *models)
+    with _opened(store, baseline := str(options.baseline), new) as old:
+        return _with_file_names(gating.gate(old, new, options, *models), baseline, options.run)
+
+
+def _is_file(ref: str) -> bool:
+    """A run's id has only letters, digits and dashes, so a mistyped path is told as one."""
+    is_word = re.fullmatch(r"[\w-]{0,100}", ref)
+    return not is_word or (ref.lower() not in ("latest", _PREVIOUS) and Path(ref).is_file())
+
+
+@contextmanager
+def _opened(store: Store, ref: str, newer: Evaluation | None = None) -> Iterator[Evaluation]:
+    """A file is read into a store of its own, so that it never becomes the `latest` run."""
+    if _is_file(ref):
+        from contlab.evaluation.imported.importing import read_baseline
+
+        with TemporaryDirectory() as home, open_store("sqlite", Path(home)) as scratch:
+            yield read_baseline(scratch, Path(ref).expanduser(), newer)
+    elif newer and ref.lower() == _PREVIOUS:
+        yield previous(newer)
+    else:
+        yield Evaluation.find(store, ref)
+
+
+def _with_file_names(found: C, before: str, after: str) -> C:
+    found.baseline_id = as_text(before) if _is_file(before) else found.baseline_id
+    found.run_id = as_text(after) if _is_file(after) else found.run_id
+    return found
+
+
+class TrendOptions(BaseOptions):
+    file: Path | None = Field(None, kw_only=False)
+    """An eval file, or a dataset. [default: that of the newest comparison]"""
+    model: str | None = None
+    """Only this model or variant."""
+    limit: int = Field(30, ge=1)
+    """At most this many of the newest runs."""
+
+
+def trend(store: Store, options: TrendOptions) -> Trend:
+    """Follow one eval file's metrics from run to run, and mark the changes beyond chance."""
+    return follow(store, options.file, options.limit, options.model)
 
 
 class ExportOptions(RunOptions):
     format: exports.Format | None = None
-    """html is one self-contained report. [default: by the file's ending, else jsonl]"""
+    """html and md are reports. [default: by the file's ending, else jsonl]"""
     out: Path | None = None
     """The file to write."""
 
@@ -100,7 +159,7 @@ class Exported(BaseModel):
 
 
 def export(store: Store, options: ExportOptions) -> Exported:
-    """Give a comparison's results as JSONL, CSV, HTML or JUnit, or write them to a file."""
+    """Give a comparison as JSONL, CSV, HTML, JUnit or Markdown, or write it to a file."""
     evaluation, out = Evaluation.find(store, options.run), options.out
     endings = {suffix: name for name, suffix in exports.SUFFIXES.items()}
     format = options.format or endings.get(out.suffix.lower() if out else "", "jsonl")

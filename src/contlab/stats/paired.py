@@ -89,7 +89,7 @@ class Difference:
     """The means of `a` and of `b`."""
     interval: Interval
     p: float
-    test: Literal["mcnemar", "sign_flip"]
+    test: Literal["mcnemar", "sign_flip", "permutation", "bootstrap"]
     noise: float
     """The variance that one outcome adds to the total, if the two sides are equal."""
 

@@ -6,16 +6,29 @@ from typing import Literal
 
 from contlab.evaluation.stored import Evaluation
 
-Format = Literal["jsonl", "csv", "html", "junit"]
+Format = Literal["jsonl", "csv", "html", "junit", "md"]
 
-SUFFIXES: dict[Format, str] = {"jsonl": ".jsonl", "csv": ".csv", "html": ".html", "junit": ".xml"}
+SUFFIXES: dict[Format, str] = {
+    "jsonl": ".jsonl",
+    "csv": ".csv",
+    "html": ".html",
+    "junit": ".xml",
+    "md": ".md",
+}
 MEDIA_TYPES: dict[Format, str] = {
     "jsonl": "application/x-ndjson",
     "csv": "text/csv",
     "html": "text/html",
     "junit": "application/xml",
+    "md": "text/markdown",
 }
-_WRITERS = {"jsonl": "rows:jsonl", "csv": "rows:csv", "html": "page:html", "junit": "junit:junit"}
+_WRITERS = {
+    "jsonl": "rows:jsonl",
+    "csv": "rows:csv",
+    "html": "page:html",
+    "junit": "junit:junit",
+    "md": "markdown:md",
+}
 
 
 def export(evaluation: Evaluation, format: Format, *, file: bool = False) -> Iterator[str]:

@@ -1,13 +1,18 @@
 """JUnit XML, for a CI system's test view: a suite for each model, a test for each result."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
 from contlab.analyze.cases import Case, Cases
+from contlab.analyze.exports.rows import metric_means, used
+from contlab.analyze.figures import ModelReport
+from contlab.analyze.measured import Measured
 from contlab.analyze.outcomes import ERROR, Outcomes, Rows
+from contlab.analyze.tally import Tally
+from contlab.evaluation.records import Result
 from contlab.evaluation.stored import Evaluation
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -18,13 +23,18 @@ def junit(evaluation: Evaluation) -> Iterator[str]:
     every = np.arange(len(outcomes.results))
     yield '<?xml version="1.0" encoding="UTF-8"?>\n'
     yield _opening("testsuites", plan.dataset.name, outcomes, every)
-    for model in outcomes.models:
-        rows = outcomes.of_model(model)
+    tallies = [Tally.of(outcomes, model) for model in outcomes.models]
+    further = Measured(outcomes, [tallies], whole=True)
+    for tally in tallies:
+        model, rows = tally.model, tally.rows
         pending = plan.dataset.items * plan.samples - len(rows)
         yield _opening("testsuite", model, outcomes, rows)
+        yield from map(_written, _properties(_figures(further.summary(tally))))
         keys = outcomes.keys(rows)
         for key, case in zip(keys, cases.at(keys), strict=True):
             test = _test(case, plan.samples)
+            if result := evaluation.results.get(key):
+                _add_figures(test, result)
             SubElement(test, "system-out").text = str(cases.sent_at(key))
             yield _written(test)
         if pending > 0:
@@ -60,6 +70,31 @@ def _test(case: Case, samples: int) -> Element:
         why = "Not scored" if case.score is None else f"Scored {case.score:.3f}, with no threshold"
         SubElement(test, "skipped", message=why)
     return test
+
+
+def _figures(model: ModelReport) -> dict[str, object]:
+    """Nothing for a run that has only verdicts."""
+    figures: dict[str, object] = {}
+    for name, found in model.figures.items() if model.metrics or model.macro else ():
+        low, high = found.interval or (None, None)
+        figures[name] = found.value if found.n else None
+        figures |= {f"{name}:low": low, f"{name}:high": high, f"{name}:n": found.n}
+    return figures
+
+
+def _add_figures(test: Element, result: Result) -> None:
+    if seconds := used(result)["latency"]:
+        test.set("time", f"{seconds:.3f}")
+    test[:0] = _properties(metric_means(result))
+
+
+def _properties(figures: Mapping[str, object]) -> list[Element]:
+    """One element, or none where there is nothing to hold."""
+    held = Element("properties")
+    for name, value in figures.items():
+        if value is not None:
+            SubElement(held, "property", name=name, value=str(value))
+    return [held] if len(held) else []
 
 
 def _unfinished(model: str, pending: int) -> Element:
