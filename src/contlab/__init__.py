@@ -26,6 +26,7 @@ __all__ = [
     "import_log",
     "lineage",
     "logs",
+    "presets",
     "rescore",
     "resume",
     "review",

@@ -26,6 +26,8 @@ _SECRET_FILE = re.compile(
 _NOT_SEARCHED = frozenset({"node_modules", "site-packages", "__pycache__", "venv"})
 _MOST_SEARCHED = 20_000  # entries; so that a folder of images does not hold up the page
 _confining = ContextVar("confining", default=False)
+is_remote = ContextVar("is_remote", default=False)
+"""The work was asked for over HTTP or MCP."""
 
 
 def confined(given: str) -> Path:

@@ -3,6 +3,7 @@
 from contlab.analyze.wording import count
 from contlab.cli.flags import flattened
 from contlab.cli.output import Json, emit, print_next, print_warning
+from contlab.evaluation.eval_file import is_eval_file
 from contlab.evaluation.integrity import Integrity
 from contlab.lab import compare as checking
 from contlab.lab import verify as verifying
@@ -22,7 +23,8 @@ def check(options: checking.CheckOptions, *, json: Json = False) -> int:
     if found.ok and not json:
         given = options.model_dump(exclude={"dataset"})
         again = [f"--{name}={value}" for name, value in given.items() if value]
-        print_next("Compare models on it", "compare", str(options.dataset), *again, "-m", "MODEL")
+        again += () if is_eval_file(options.dataset) else ("-m", "MODEL")
+        print_next("Compare models on it", "compare", str(options.dataset), *again)
     return 0 if found.ok else 1
 
 

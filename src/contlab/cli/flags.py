@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import from_json
 
+from contlab.confinement.options import consent
 from contlab.errors import InputError
 from contlab.options import offered, plain_type, validated
 
@@ -18,7 +19,13 @@ _NEVER_POSITIONAL = ("models", "verifier")
 _FREE_TEXT = ("prompt", "system", "instruction", "salt", "text", "note")
 _NAMES = {"models": ("--model", "-m"), "model": ("--model", "-m"), "count": ("--count", "-n")}
 _NEGATIVES = {"cache": "--no-cache", "public": "--no-public"}
-_EXAMPLES = {"--param": "top_p=0.9", "--set": "lr=1e-4", "--tag": "locale=ko"}
+_EXAMPLES = {
+    "--param": "top_p=0.9",
+    "--set": "lr=1e-4",
+    "--tag": "locale=ko",
+    "--min": "f1=0.8",
+    "--max": "latency_p95=2",
+}
 
 
 def flattened(
@@ -42,7 +49,8 @@ def flattened(
             given = signature.bind(*words, **named).arguments
             values = {n: _value(given.pop(n), f, flags[n]) for n, f in fields.items() if n in given}
             rest = [word for name in variadic for word in given.pop(name, ())]
-            return command(validated(schema, values), *rest, **given)
+            with consent(options := validated(schema, values)):
+                return command(options, *rest, **given)
 
         flat.__name__, flat.__doc__, flat.__annotations__ = command.__name__, command.__doc__, {}
         vars(flat)["__signature__"] = signature

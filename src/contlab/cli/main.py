@@ -18,11 +18,17 @@ _COMMANDS = {
         ("models", "doctor:models", "List the providers that are ready, and small open models."),
     ],
     "Evaluate models": [
+        ("init", "init:init", "Write a starter eval.yaml for a dataset and your application."),
         ("compare", "compare:compare", "Ask models a dataset, and test the differences."),
         ("resume", "compare:resume", "Finish a stopped run, and retry its errors."),
         ("rescore", "compare:rescore", "Score stored replies again, with no model call."),
         ("vote", "vote:vote", "Vote blind on a run's answers, or have a judge vote."),
         ("routing", "vote:routing", "Label the items on which a cheap model will do."),
+        (
+            "presets",
+            "presets:presets",
+            "List the published benchmarks that can be read as they are.",
+        ),
         ("check", "check:check", "List every problem in a dataset."),
         ("verify", "check:verify", "Judge replies against verifiers."),
         ("generate", "generate:generate", "Write fresh problems that a program can check."),

@@ -122,4 +122,5 @@ def slot_model(name: str, slot_name: str) -> Model:
         identity=f"slot:{slot.model}@{measured.revision}:{measured.loading.precision}",
         group="slot",
         price=None if cost is None else per_million(cost, cost),
+        weighs=None,
     )

@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from contlab import progress, settings
+from contlab.evaluation.acting.actor import Actor
+from contlab.evaluation.datasets.columns import digest
 from contlab.evaluation.judge.grading import Grader
-from contlab.evaluation.plan import Variant
+from contlab.evaluation.metrics.measuring import Measuring
+from contlab.evaluation.plan import Judge, Plan, Variant
 from contlab.evaluation.records import Item, Result, row_of
 from contlab.evaluation.stored import Evaluation, cell_key, reply_key
 from contlab.evaluation.suite import Attempting, Outcome
@@ -21,6 +25,8 @@ class Cell:
     variant: Variant
     sample: int
     replies: list[Reply] = field(default_factory=list)
+    detail: dict[str, Any] = field(default_factory=dict)
+    """Evidence that is kept even if the attempt ends in an error."""
 
 
 def lane(evaluation: Evaluation, number: int) -> Iterator[tuple[str, Cell]]:
@@ -36,17 +42,38 @@ class Attempts:
 
     def __init__(
         self,
+        plan: Plan,
         suite: Attempting,
         client: ModelClient,
         models: Mapping[str, Model],
         replies: ReplyJournal,
-        grader: Grader | None,
+        grader: Grader,
+        measuring: Measuring | None = None,
+        earlier: Evaluation | None = None,
+        actor: Actor | None = None,
     ) -> None:
-        self._grader = grader
+        """`earlier` is the run that this one scores again."""
+        self._plan, self._grader, self._earlier = plan, grader, earlier
+        self._measuring, self._actor = measuring, actor
         self._suite, self._client, self._models, self._replies = suite, client, models, replies
         self._secrets = settings.secrets(short_keys=True)
 
     async def run(self, key: str, cell: Cell) -> Result:
+        before = self._earlier.results.get(key) if self._earlier else None
+        if before and before.status != "error" and self._plan.keeps_verdicts:
+            result = before
+        else:
+            result = _result(cell, await self._attempt(key, cell))
+        if not (self._measuring and result.replies):
+            return result
+
+        async def grade(number: int, judge: Judge, item: Item, reply: Reply) -> Outcome:
+            return await self._grader.grade(judge, f"{key}/m{number}", item, cell.variant, reply)
+
+        await self._measuring.measure(cell.item, result, grade, before)
+        return result
+
+    async def _attempt(self, key: str, cell: Cell) -> Outcome:
         model = self._models[cell.variant.model]
         row = row_of(cell.item) if model.takes_row else None
 
@@ -59,16 +86,21 @@ class Attempts:
             request = cell.variant.request(
                 messages, tools, cell.sample, continuations=continuations, row=row, turn=turn
             )
-            reply = await self._client.ask(model, request, self._replies, reply_key(key, turn))
+            # A tool that is run again may answer otherwise, and a stored reply then no longer fits.
+            place = reply_key(key, turn) + (f"/{digest(messages)}" if self._actor and turn else "")
+            reply = await self._client.ask(model, request, self._replies, place)
             cell.replies.append(reply)
             return reply
 
+        if self._actor:
+            grade = partial(self._grader.grade, self._plan.judge, key) if self._plan.judge else None
+            return await self._actor.attempt(key, cell, ask, grade)
         outcome = await self._suite.attempt(cell.item, cell.variant, ask)
-        if self._grader and outcome.kind:
-            outcome = Outcome(False, 0.0, outcome.kind)
-        elif self._grader:
-            outcome = await self._grader.grade(key, cell.item, cell.variant, cell.replies[-1])
-        return _result(cell, outcome)
+        if not (judge := self._plan.judge):
+            return outcome
+        if outcome.kind:
+            return Outcome(False, 0.0, outcome.kind)
+        return await self._grader.grade(judge, key, cell.item, cell.variant, cell.replies[-1])
 
     def failed(self, cell: Cell, error: Exception) -> Result:
         unanswered = isinstance(error, CallError) or not cell.replies
@@ -109,7 +141,7 @@ class Results:
         if result is None:
             # A rescore leaves alone what its parent never asked.
             return self._rescoring and self._replies.get(reply_key(key, 0)) is None
-        if result.status == "error" and not self._rescoring:
+        if not self._rescoring and (result.status == "error" or None in result.metrics.values()):
             return False
         self._count(key, result)
         return True
@@ -149,7 +181,7 @@ def _result(cell: Cell, outcome: Outcome) -> Result:
         cluster=item.cluster,
         tags=item.tags,
         replies=cell.replies,
-        detail=outcome.detail,
+        detail=cell.detail | outcome.detail,
         metrics=outcome.metrics,
         label=outcome.label,
     )

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from contlab.evaluation.datasets.columns import digest
 from contlab.evaluation.plan import Plan
-from contlab.evaluation.records import Item
+from contlab.evaluation.records import AGENT_COLUMNS, CHOICE_COLUMNS, Item
 
 Positions = NDArray[np.intp]
 
@@ -54,12 +54,14 @@ def find_copies(items: Iterable[Item], plan: Plan, *, any_target: bool = False) 
     templates = [variant.prompt or "" for variant in plan.variants]
     templates += [plan.judge.rubric] if plan.judge else []
     quoted = sorted({name.strip().lower() for text in templates for name in _FIELD.findall(text)})
+    quoted += CHOICE_COLUMNS if plan.suite == "loglikelihood" else ()
     contents, clusters = array("Q"), array("q")
     first_of: dict[str, int] = {}
     for at, item in enumerate(items):
         expected = [item.target or item.verifier, item.script.get("expect")]
         asked = [item.input, item.script.get("system"), item.script.get("turns")]
         asked += [item.tags.get(name) for name in quoted]
+        asked += [item.script[name] for name in AGENT_COLUMNS if name in item.script]
         content = [_loose(asked), item.script.get("tools"), any_target or _loose(expected)]
         contents.append(int(digest(content), 16))
         clusters.append(at if item.cluster is None else first_of.setdefault(item.cluster, at))

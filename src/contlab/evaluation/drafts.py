@@ -3,25 +3,32 @@
 import pickle
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from contlab import progress
+from contlab import confinement, progress
 from contlab.errors import InputError
+from contlab.evaluation import protocols
+from contlab.evaluation.acting.toolboxes import equip
 from contlab.evaluation.datasets import Dataset, select
 from contlab.evaluation.datasets.dataset import refuse
-from contlab.evaluation.judge.grading import filled_rubric
+from contlab.evaluation.given import GivenReplies, are_all_given, reply_columns
+from contlab.evaluation.judge.grading import check_rubric
 from contlab.evaluation.left_out import noting_left_out
+from contlab.evaluation.likelihood.suite import LikelihoodSuite
+from contlab.evaluation.metrics.functions import Function, described
+from contlab.evaluation.metrics.measuring import Measuring
+from contlab.evaluation.metrics.specs import Metrics
 from contlab.evaluation.plan import DatasetRecord, Judge, Notice, Plan, Variant
 from contlab.evaluation.records import Item
 from contlab.evaluation.scoring import Scoring, VerifierFunction
 from contlab.evaluation.stored import Evaluation
 from contlab.evaluation.suites import suite_for, suite_name
-from contlab.evaluation.text import Shots
+from contlab.models.imports import is_reference
 from contlab.verifiers.base import excerpt
 from contlab.verifiers.targets import NumberColumn
 
@@ -39,6 +46,8 @@ class Draft:
     verifier_function: VerifierFunction | None = None
     answered: Evaluation | None = None
     """A run of the same variants on some of these items, whose replies are taken over."""
+    given: GivenReplies | None = None
+    metric_functions: Mapping[str, Function] = field(default_factory=dict)
 
 
 def draft(
@@ -46,53 +55,63 @@ def draft(
     variants: Sequence[Variant],
     *,
     verifier: Any = None,
-    samples: int = 1,
+    metrics: Metrics | None = None,
+    samples: int | None = None,
     limit: int | None = None,
     seed: int = 0,
-    shots: int = 0,
+    shots: int | None = None,
     suite_options: dict[str, Any] | None = None,
     allow_code: bool = False,
 ) -> Draft:
-    """`verifier` is a spec, a Python function or a judge."""
+    """`verifier` is a spec, a Python function or a judge.
+
+    By default there is one sample, or as many as a file of replies has for each item.
+    """
+    given, metrics = GivenReplies(variants), metrics or Metrics()
+    samples = given.samples() if samples is None else samples
     _check_size(variants, samples, limit)
-    if preset := dataset.preset:
-        verifier = verifier or preset.verifier
-        variants = [v.model_copy(update={"prompt": v.prompt or preset.prompt}) for v in variants]
+    dataset.columns.replies = reply_columns(variants)
+    dataset.columns.asks_nothing = are_all_given(variants)
     function = verifier if callable(verifier) else None
     plan = Plan(
         dataset=DatasetRecord(name=dataset.name, hash=dataset.hash, items=0),
         variants=list(variants),
         suite_options=dict(suite_options or {}),
         **scored_by(verifier),
-        decimal_mark="." if preset else None,
+        metrics=metrics.specs,
         samples=samples,
         seed=seed,
     )
-    located = dataset.items(needs_input=not all(variant.prompt for variant in variants))
+    protocols.follow(dataset, plan)
+    located = dataset.items(needs_input=not all(variant.prompt for variant in plan.variants))
     items = _Spool(noting_left_out(checked(located, plan, allow_code), plan))
-    if shots:
-        plan.suite_options |= _shots(dataset, items, plan, shots)
+    given.check(items, plan)
+    unmeasured = plan.model_copy(update={"metrics": {}})
+    protocols.add_shots(dataset, plan, shots, items, lambda d: checked(d.items(), unmeasured, True))
     if limit is not None and limit < len(items):
         chosen, plan.limit = select(items, limit, seed), limit
         kept = (item for position, item in enumerate(items) if position in chosen)
         items = _Spool(noting_left_out(kept, plan))
     plan.dataset.items = len(items)
+    equip(plan, items, dataset.path)
     warn(plan)
-    return Draft(plan, items, dataset.path, function)
+    return Draft(plan, items, dataset.path, function, None, given, metrics.functions)
 
 
 def redraft(source: Evaluation, variants: Sequence[Variant], *, allow_code: bool = False) -> Draft:
     """A stored run's items and verifier, for other variants."""
     _check_size(variants, source.plan.samples, None)
-    if function := source.plan.verifier_function:
+    if (function := source.plan.verifier_function) and not source.plan.verifier_reference:
         raise InputError(
             f"These items are scored by the Python function {function}, which is gone."
         )
     plan = source.plan.model_copy(update={"variants": list(variants), "endpoints": {}}, deep=True)
-    located = ((f"Item {item.id!r}", item) for item in source.items.values())
+    located = by_id(source.items.values())
     items = _Spool(noting_left_out(checked(located, plan, allow_code), plan))
+    (given := GivenReplies(variants)).check(items, plan, whole=False)
+    equip(plan, items)
     warn(plan)
-    return Draft(plan, items)
+    return Draft(plan, items, given=given)
 
 
 def checked(
@@ -100,19 +119,24 @@ def checked(
     plan: Plan,
     allow_code: bool,
     report: Callable[[InputError], None] = refuse,
+    kept: Collection[str] = (),
 ) -> Iterator[Item]:
     """The items, once each is known to be fit to ask and score. The first sets `plan.suite`,
-    and all together `plan.decimal_mark`."""
+    and all together `plan.decimal_mark` and `plan.classes`. `kept` metrics are not checked."""
     suite, numbers, scoring = None, NumberColumn(), Scoring(plan, allow_code=allow_code)
-    has_lists = False
+    lists_explained, measuring, item = (
+        bool(plan.protocol),
+        Measuring(plan, scoring, kept=kept),
+        None,
+    )
     with progress.task("Checking items") as task:
         for place, item in located:
             try:
                 if suite is None:
                     plan.suite = suite_name(item, plan)
-                    suite = suite_for(plan, scoring)
+                    suite = suite_for(plan, Scoring(plan) if plan.keeps_verdicts else scoring)
                     _note_idle_options(plan)
-                    if plan.judge and plan.suite not in ("text", "image"):
+                    if plan.judge and plan.suite not in ("agent", "text", "image"):
                         raise InputError(f"A judge scores text or images, not {plan.suite} items.")
                 if suite_name(item, plan) != plan.suite:
                     raise InputError(
@@ -120,16 +144,33 @@ def checked(
                         "Fill in its columns, or give each kind a file of its own."
                     )
                 suite.check(item, plan.variants)
-                if plan.suite == "text" and (target := item.reference):
+                if plan.suite == "text" and not plan.keeps_verdicts and (target := item.reference):
                     numbers.add(target, item.verifier, partial(scoring.verifier, item.verifier))
-                    has_lists = has_lists or _noted_list(item, scoring)
+                    lists_explained = lists_explained or _noted_list(item, scoring)
                 if plan.judge:
-                    filled_rubric(plan.judge.rubric, item)
+                    check_rubric(plan.judge, item)
+                measuring.check(item)
             except InputError as error:
                 report(InputError(f"{place}: {error}"))
             task.done += 1
             yield item
+    if isinstance(suite, LikelihoodSuite):
+        suite.settle(plan)
+    if item and report is refuse:
+        measuring.check_applied(item)
     _settle_numbers(plan, numbers)
+
+
+def check_confinement(items: Iterable[Item], plan: Plan) -> None:
+    """Before a run goes on, since it may have begun on a system that could confine its code."""
+    if confinement.refusal():
+        for _ in checked(by_id(items), plan.model_copy(deep=True), True):
+            pass
+
+
+def by_id(items: Iterable[Item]) -> Iterator[tuple[str, Item]]:
+    """Stored items, each after the place that an error names."""
+    return ((f"Item {item.id!r}", item) for item in items)
 
 
 def _noted_list(item: Item, scoring: Scoring) -> bool:
@@ -155,28 +196,26 @@ def _settle_numbers(plan: Plan, numbers: NumberColumn) -> None:
 
 
 def scored_by(verifier: Any) -> dict[str, Any]:
-    """The plan's three fields for scoring, of which one at most is set."""
+    """The plan's fields for scoring: by a judge, a function or a spec."""
+    if is_reference(verifier):
+        found = described(verifier)
+        return scored_by(None) | {
+            "verifier_function": found.function,
+            "verifier_reference": found.reference,
+        }
     judge = verifier if isinstance(verifier, Judge) else None
     function = function_name(verifier) if callable(verifier) else None
     spec = None if judge or function else verifier
-    return {"verifier": spec, "verifier_function": function, "judge": judge}
+    return {
+        "verifier": spec,
+        "verifier_function": function,
+        "verifier_reference": None,
+        "judge": judge,
+    }
 
 
 def function_name(function: Any) -> str:
     return str(getattr(function, "__name__", type(function).__name__)).strip("<>")
-
-
-def _shots(dataset: Dataset, asked: Iterable[Item], plan: Plan, count: int) -> dict[str, Any]:
-    if plan.suite != "text":
-        raise InputError(f"--shots is for text items, and these are {plan.suite} items.")
-    solved = (
-        checked(dataset.examples().items(), plan.model_copy(), True) if dataset.examples else asked
-    )
-    share = dataset.preset.examples_share if dataset.preset else None
-    shots = Shots.drawn(solved, count, plan.seed, share)
-    for item in asked:
-        shots.examples_for(item)
-    return {"shots": shots.model_dump()}
 
 
 def warn(plan: Plan) -> None:

@@ -4,10 +4,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from contlab.evaluation.acting.toolboxes import estimate_cautions
 from contlab.evaluation.drafts import Draft
 from contlab.evaluation.judge import asking
 from contlab.evaluation.judge.grading import rubric_question
-from contlab.evaluation.judge.rubric import Rubric
 from contlab.evaluation.plan import Judge, Notice, Variant
 from contlab.evaluation.records import row_of
 from contlab.evaluation.running import Models
@@ -54,22 +54,24 @@ async def estimate(draft: Draft, models: Models, limits: Limits, cache: ReplyCac
         await _for_variant(draft, variant, models[variant.model], limits, cache)
         for variant in draft.plan.variants
     ]
-    if judge := draft.plan.judge:
-        rows.append(_for_judge(draft, judge, models[judge.key]))
+    judged = {judge.key: ModelEstimate(model=judge.key) for judge in draft.plan.judges}
+    for judge in draft.plan.judges:
+        _add_rulings(judged[judge.key], draft, judge, models[judge.key])
+    rows += judged.values()
     costs = [row.cost for row in rows if row.cost is not None]
     return Estimate(
         items=draft.plan.dataset.items,
         planned_calls=sum(row.planned_calls for row in rows),
         cost=sum(costs) if len(costs) == len(rows) else None,
         models=rows,
-        warnings=draft.plan.warnings,
+        warnings=draft.plan.warnings + estimate_cautions(draft.plan),
     )
 
 
 async def _for_variant(
     draft: Draft, variant: Variant, model: Model, limits: Limits, cache: ReplyCache
 ) -> ModelEstimate:
-    nothing = 0.0 if model.price else None
+    nothing = 0.0 if model.price or model.stored else None
     row = ModelEstimate(model=variant.name, min_cost=nothing, cost=nothing)
 
     async def ask(
@@ -94,12 +96,10 @@ async def _for_variant(
     return row
 
 
-def _for_judge(draft: Draft, judge: Judge, model: Model) -> ModelEstimate:
+def _add_rulings(row: ModelEstimate, draft: Draft, judge: Judge, model: Model) -> None:
     """As if every reply that it reads had run to its cap."""
-    row, rubric = ModelEstimate(model=judge.key), Rubric.parse(judge.rubric)
     for item in draft.items:
         for variant in draft.plan.variants * draft.plan.samples:
             longest = "one " * variant.request([], None, 0).max_tokens
-            asked = rubric_question(draft.plan, rubric, item, variant, longest)
+            asked = rubric_question(draft.plan, judge, item, variant, Reply(longest, contexts=[]))
             row.add(model, Request(asked, asking.MAX_TOKENS))
-    return row

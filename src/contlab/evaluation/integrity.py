@@ -10,17 +10,19 @@ from unicodedata import normalize
 
 from pydantic import BaseModel
 
+from contlab.confinement import allowing_unconfined
 from contlab.errors import InputError
+from contlab.evaluation import protocols
 from contlab.evaluation.copies import find_copies
 from contlab.evaluation.datasets import Dataset
 from contlab.evaluation.datasets.rows import as_text
-from contlab.evaluation.drafts import checked
+from contlab.evaluation.drafts import checked, scored_by
 from contlab.evaluation.left_out import noting_left_out
 from contlab.evaluation.multi_turn.script import read_scenario
 from contlab.evaluation.plan import DatasetRecord, Notice, Plan, Variant
 from contlab.evaluation.prompts import text_of
 from contlab.evaluation.records import Item
-from contlab.evaluation.routing.decisions import Call, Expectation, read_expectation
+from contlab.evaluation.routing.decisions import Call, Expectation, calls_in, read_expectations
 from contlab.evaluation.routing.tools import Tool, read_tools
 
 _LANGUAGE_TAGS = ("locale", "language", "lang")
@@ -39,19 +41,18 @@ class Integrity(BaseModel):
     """What stops no run, but may make its result misleading."""
 
 
+@allowing_unconfined()  # it runs nothing that a model wrote
 def check_integrity(dataset: Dataset, prompt: str | None = None, verifier: Any = None) -> Integrity:
-    if dataset.preset:
-        prompt, verifier = prompt or dataset.preset.prompt, verifier or dataset.preset.verifier
     plan = Plan(
         dataset=DatasetRecord(name=dataset.name, hash=dataset.hash, items=0),
         variants=[Variant(name="any", model="any", prompt=prompt)],
-        verifier=verifier,
-        decimal_mark="." if dataset.preset else None,
+        **scored_by(verifier),
     )
+    protocols.follow(dataset, plan)
     problems: list[object] = []
     languages, ids = _Languages(), list[str]()
     located = _noting_unfair(
-        dataset.items(needs_input=not prompt, report=problems.append), problems
+        dataset.items(needs_input=not plan.variants[0].prompt, report=problems.append), problems
     )
 
     def noted() -> Iterator[Item]:
@@ -89,10 +90,11 @@ def _in_task(item: Item) -> Iterator[str]:
         said = [*map(text_of, chat), item.script.get("system", "")]
         said += item.tags.values() if item.input is None else ()
         expected, tools = (
-            read_expectation(item.script["expect"]),
+            read_expectations(item.script["expect"]),
             read_tools(item.script.get("tools")),
         )
-        yield from unfair_arguments(expected, tools, item.tags.get("verbatim"), "\n".join(said))
+        for call in calls_in(expected):
+            yield from unfair_arguments(call, tools, item.tags.get("verbatim"), "\n".join(said))
 
 
 def _in_scenario(item: Item) -> Iterator[str]:

@@ -10,7 +10,9 @@ from contlab.errors import InputError
 from contlab.evaluation.datasets.rows import parse_json
 from contlab.evaluation.plan import Notice, Plan, Variant
 from contlab.evaluation.prompts import column_values, messages
-from contlab.evaluation.records import Item
+from contlab.evaluation.records import CHOICE_COLUMNS, Item
+from contlab.models.imports import is_reference
+from contlab.models.stored import stored_source
 
 # Both match a name without its spaces, hyphens and underscores.
 _TEXT = re.compile(
@@ -31,22 +33,31 @@ _FILE = re.compile(r"://|^data:|\.\w{3,4}\b|\(\d+ bytes\)|^[\w+/=]{64,}$")
 def noting_left_out(items: Iterable[Item], plan: Plan) -> Iterator[Item]:
     """Pass the items through, and at their end set `plan.warnings`."""
     unseen: dict[str, dict[str, None]] = {variant.name: {} for variant in plan.variants}
+    asked = [variant for variant in plan.variants if not _builds_its_own_prompt(variant)]
     files: dict[str, None] = {}
     for item in items:
         yield item
         if not (names := _question_columns(tuple(item.tags), item.columns.get("input"))):
             continue
+        used = {spec.target for spec in plan.metrics.values()}
+        used |= {*CHOICE_COLUMNS} if plan.suite == "loglikelihood" else set()
+        names = [name for name in names if name not in used]
         values = column_values(item, None)
         attached = [name for name in names if _is_file(name, values[name])]
-        if plan.suite != "image" and not _has_attachment(item):
+        if asked and plan.suite != "image" and not _has_attachment(item):
             files |= dict.fromkeys(attached)
-        for variant in plan.variants:
+        for variant in asked:
             known = unseen[variant.name]
             if open_names := [name for name in names if name not in (*known, *attached)]:
                 sent = _sent(item, variant)
                 known |= {name: None for name in open_names if not _holds(sent, values[name])}
     others = [each for each in plan.warnings if each.code != "column_left_out"]
     plan.warnings = [*others, *_unseen_text(unseen, plan), *_unseen_files(files)]
+
+
+def _builds_its_own_prompt(variant: Variant) -> bool:
+    """What an application or a reply made elsewhere was shown cannot be seen from here."""
+    return bool(stored_source(variant.model)) or is_reference(variant.model)
 
 
 @lru_cache(maxsize=64)  # the rows of a dataset have few different sets of columns

@@ -7,10 +7,14 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, SkipValidation
 
 from contlab import yamlfile
+from contlab.confinement.options import ConfinementOptions
 from contlab.errors import InputError
+from contlab.evaluation.acting.options import AgentOptions
 from contlab.evaluation.drafts import function_name
-from contlab.evaluation.judge.rubric import Rubric
-from contlab.evaluation.plan import Judge, Variant
+from contlab.evaluation.judge.builtin import judge_with
+from contlab.evaluation.metrics.specs import Metrics, entries, read_metrics
+from contlab.evaluation.plan import Variant
+from contlab.models.imports import is_reference
 from contlab.models.limits import Limits
 from contlab.options import BaseOptions, Plain, validated
 from contlab.verifiers import read_spec
@@ -24,9 +28,10 @@ Rows = str | Path | Iterable[Mapping[str, Any]]
 GivenModels = Annotated[Models, SkipValidation, Plain(list[str])]
 GivenRows = Annotated[Rows, SkipValidation, Plain(str)]
 GivenVerifier = Annotated[Any, Plain(str)]
+GivenMetrics = Annotated[Any, Plain(list[str])]
 
 
-class CallOptions(Limits, BaseOptions):
+class CallOptions(Limits, ConfinementOptions):
     allow_code: bool = False
     """Let verifiers run code that a model wrote."""
     api_key_env: str | None = None
@@ -37,11 +42,13 @@ class CallOptions(Limits, BaseOptions):
 
 class ScoreOptions(CallOptions):
     verifier: GivenVerifier = None
-    """exact (the default), number, choice, contains, json, chrf, math, or a spec file."""
+    """A shorthand such as exact (the default), number or label; a spec file; or file.py:fn."""
+    metrics: GivenMetrics = ()
+    """A further figure, as [NAME=]VERIFIER. Also recall, mrr, or with a judge, faithfulness."""
     judge: str | None = None
     """Score with this model and a rubric, in place of a verifier."""
     rubric: Path | None = None
-    """A text file. A line such as `Accuracy (1-10)` is a dimension."""
+    """faithfulness, relevance, correctness, or a file. `Accuracy (1-10)` in it is a dimension."""
     rubric_text: str | None = None
     """The rubric itself, in place of a file."""
 
@@ -55,9 +62,9 @@ class ColumnOptions(PromptOptions):
     input: str | None = None
     """The column that holds the question."""
     target: str | None = None
-    """The column that holds the reference."""
+    """The column that holds the reference. Several, with commas between, make a JSON object."""
     preset: str | None = None
-    """gsm8k, mmlu or arc, for a copy of that benchmark; none, to read a file as it is."""
+    """Read and score the dataset as this benchmark (see `presets`); none, to read it as it is."""
 
 
 class VariantOptions(PromptOptions):
@@ -73,42 +80,46 @@ class VariantOptions(PromptOptions):
     """A YAML or JSON list of {name, model, system, prompt, params} to compare."""
 
 
-class Options(VariantOptions, ColumnOptions, ScoreOptions):
+class Options(VariantOptions, ColumnOptions, ScoreOptions, AgentOptions):
     limit: int | None = None
     """Use a seeded, balanced sample of this many items."""
     samples: int = 1
     """Ask each item this many times."""
-    shots: int = 0
-    """Put this many solved examples before each question."""
+    shots: int | None = None
+    """Put this many solved examples before each question. [default: 0, or the preset's]"""
     seed: int = 0
     """Chooses the sample of items, their order, the solved examples and a search's splits."""
     images: bool = False
     """The prompts are for image models, on the OpenAI images API."""
-    tools: Literal["json", "native"] = "json"
-    """For tool routing: the JSON contract, or the provider's own function calling."""
+    scoring: Literal["generate", "loglikelihood"] = "generate"
+    """loglikelihood picks among a `choices` column by the model's own probabilities."""
     until_decided: bool = False
     """Drop each model once it is beaten, and stop when the answer is known."""
     margin: float | None = Field(None, ge=0, le=0.5)
     """With until-decided, stop when the rest are this close. [default: 0.02]"""
 
 
+def metrics_of(options: ScoreOptions) -> Metrics:
+    return read_metrics(options.metrics, options.judge, options.api_key_env)
+
+
 def scorer(options: ScoreOptions) -> Any:
-    """What scores the replies: a judge, or else the verifier."""
-    rubric = yamlfile.read_text(options.rubric) if options.rubric else options.rubric_text
-    if options.judge is None and rubric is None:
+    """What gives the verdicts: a judge, or else the verifier."""
+    rubric = options.rubric or options.rubric_text
+    judges_metrics = any(each.rubric and not each.judge for _, each in entries(options.metrics))
+    if rubric is None and (options.judge is None or judges_metrics):
         return verifier_spec(options.verifier)
     if options.judge is None or rubric is None:
         raise InputError("--judge MODEL and --rubric FILE go together.")
     if options.verifier is not None:
         raise InputError("Score with --verifier or with --judge, not both.")
-    return Judge(
-        model=options.judge, rubric=Rubric.parse(rubric).text, api_key_env=options.api_key_env
-    )
+    return judge_with(options.judge, rubric, options.api_key_env)
 
 
 def verifier_spec(verifier: Any) -> Any:
-    """A shorthand or a file's name as a spec. A spec or a function stays as it is."""
-    return read_spec(str(verifier)) if isinstance(verifier, str | Path) else verifier
+    """A shorthand or a file's name as a spec. A spec, a function or its name stays as it is."""
+    is_text = isinstance(verifier, str | Path) and not is_reference(verifier)
+    return read_spec(str(verifier)) if is_text else verifier
 
 
 def named_models(models: Models) -> list[tuple[str, str | Function]]:

@@ -2,9 +2,10 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from contlab.models.calls import MAX_TOKENS, Message, Request
+from contlab.models.http_target import HttpTarget
 from contlab.verifiers.targets import Target
 
 _NOT_PARAMS = {
@@ -29,6 +30,14 @@ class Variant(BaseModel):
     prompt: str | None = None
     params: dict[str, Any] = {}
     """`max_tokens`, `temperature` and anything else that the server takes."""
+    http: HttpTarget | None = None
+    """An application's own endpoint, in place of `model`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_http(cls, given: Any) -> Any:
+        is_http = isinstance(given, dict) and given.get("http")
+        return given | {"model": f"http/{given.get('name')}"} if is_http else given
 
     @field_validator("params")
     @classmethod
@@ -68,6 +77,8 @@ class Judge(BaseModel):
     model: str
     rubric: str
     api_key_env: str | None = None
+    builtin: str | None = None
+    """The rubric's name, if it is one of the package's."""
 
     @property
     def key(self) -> str:
@@ -81,9 +92,10 @@ class MetricSpec(BaseModel):
     verifier: Any = None
     judge: Judge | None = None
     function: str | None = None
-    """As `file.py:name`, or the bare name of one that was given from Python."""
     source: str | None = None
     """A hash of the function's code."""
+    reference: str | None = None
+    """Where the function is on this machine, as `file.py:name`. No part of what is measured."""
     retrieval: Literal["recall", "mrr"] | None = None
     k: int | None = None
     """Only the first so many retrieved passages count."""
@@ -100,6 +112,8 @@ class Protocol(BaseModel):
     source: str
     stop: list[str] = []
     """A reply ends before the first of these, whether or not its server stopped there."""
+    blank: str | None = None
+    """What an empty reply stands for, where some questions have no answer."""
 
 
 class Notice(BaseModel):
@@ -123,15 +137,23 @@ class Plan(BaseModel):
     """A shorthand's name, a spec, or a list of specs. None means `exact`."""
     verifier_function: str | None = None
     """The name of the Python function that stood in for `verifier`."""
+    verifier_reference: str | None = None
+    """Where that function is, as `file.py:name`, unless it was given from Python."""
     verifier_version: int = 1
     """Of the verifiers that the run began with."""
     judge: Judge | None = None
     """Scores every reply, in place of any verifier."""
     metrics: dict[str, MetricSpec] = {}
     """Measured beside the verdict. A verifier or a suite may add figures of its own."""
+    classes: dict[str, list[str]] = {}
+    """Under `label`: all the targets, by their column and field, also those past any limit."""
+    keeps_verdicts: bool = False
+    """A rescore that only adds metrics."""
     protocol: Protocol | None = None
     imported_from: str | None = None
     """The tool that asked the models, and gave the verdicts."""
+    folder: str | None = None
+    """Where names such as app.py:fn start from, relative to the lab's folder."""
     eval_file: str | None = None
     """The eval.yaml that it was started from, relative to the lab's folder."""
     overrides_row_verifiers: bool = False
@@ -155,7 +177,15 @@ class Plan(BaseModel):
         return target._replace(decimal_mark=",")
 
     @property
+    def judges(self) -> list[Judge]:
+        """The one that gives the verdicts, and those of the metrics."""
+        every = (self.judge, *(spec.judge for spec in self.metrics.values()))
+        return [judge for judge in every if judge]
+
+    @property
     def needs_python(self) -> bool:
         """A model or the verifier was a function, which only its own program can give again."""
         functions = [name for name in self.endpoints.values() if name.startswith("python:")]
-        return bool(self.verifier_function or functions)
+        functions += [name for name, m in self.metrics.items() if m.function and not m.reference]
+        functions += ["tools"] * (self.suite == "agent")  # which no follow-up may run by itself
+        return bool(functions or (self.verifier_function and not self.verifier_reference))

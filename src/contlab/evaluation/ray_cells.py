@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from contlab import progress
+from contlab import confinement, progress
 from contlab.evaluation.plan import Plan, Variant
 from contlab.evaluation.records import Item
 from contlab.evaluation.scoring import Scoring, VerifierFunction
@@ -41,8 +41,9 @@ class _QuestionError(Exception):
 class Worker:
     """Methods return their errors, which Ray would otherwise wrap in a type of its own."""
 
-    def __init__(self, plan: Plan, function: VerifierFunction | None) -> None:
-        self._suite = suite_for(plan, Scoring(plan, function))
+    def __init__(self, plan: Plan, function: VerifierFunction | None, unconfined: bool) -> None:
+        self._suite = suite_for(plan, Scoring(plan, function, allow_code=True))
+        self._unconfined = unconfined
         self._folder = tempfile.TemporaryDirectory("-contlab")
         self._models: dict[str, Any] = {}
 
@@ -67,7 +68,9 @@ class Worker:
             return reply
 
         try:
-            return await self._suite.attempt(item, variant, ask)
+            with confinement.allowing_unconfined(self._unconfined):
+                self._suite.check(item, [variant])  # this node may have no way to confine code
+                return await self._suite.attempt(item, variant, ask)
         except _QuestionError as question:
             return question.messages, question.tools, question.continuations
         except Exception as error:
@@ -86,7 +89,10 @@ class Workers:
     def __init__(
         self, plan: Plan, models: Mapping[str, Model], function: VerifierFunction | None, width: int
     ) -> None:
-        self._cluster, self._arguments = Cluster(), (plan, function)
+        self._cluster, self._arguments = (
+            Cluster(),
+            (plan, function, confinement.is_unconfined_allowed()),
+        )
         self._sources: dict[str, ModelFiles] = {}
         self.models = {name: self._moved(model) for name, model in models.items()}
         self._busy: dict[Any, int] = {}

@@ -7,8 +7,11 @@ from typing import Any, Literal
 from contlab.models.calls import Message, Reply
 from contlab.verifiers.targets import Listed, Target
 
-RECOVERABLE = frozenset({"format", "envelope", "desynced", "truncated"})
+RECOVERABLE = frozenset({"format", "envelope", "desynced", "step_limit", "truncated"})
 """Failure kinds that a prompt, parser or cap can mend, with no better model."""
+CHOICE_COLUMNS = ("choices", "options", "endings")
+AGENT_COLUMNS = ("toolbox", "mcp", "initial_state", "expected_calls", "expected_state")
+"""Any one of these in `Item.script` makes an item an agent's."""
 AS_TYPED = "as_typed"
 """In `Item.script`: the tags that were tidied, as the file has them, for a prompt to quote."""
 

@@ -1,20 +1,26 @@
 """Start, resume and rescore an evaluation. Every workflow that asks a model comes through here."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, Unpack
 
 from contlab import progress
 from contlab.errors import InputError, StoreError
+from contlab.evaluation import protocols
+from contlab.evaluation.acting import toolboxes
+from contlab.evaluation.acting.actor import actor_for, finished_attempts
 from contlab.evaluation.cells import Attempts, Results, lane
 from contlab.evaluation.datasets import file_hash
-from contlab.evaluation.drafts import Draft, checked, scored_by, warn
+from contlab.evaluation.drafts import Draft, by_id, check_confinement, checked, scored_by, warn
 from contlab.evaluation.images import SUITE as IMAGE_SUITE
 from contlab.evaluation.images import ImageJournal, Images
 from contlab.evaluation.judge.grading import Grader
+from contlab.evaluation.metrics.functions import Function, found_again, loaded
+from contlab.evaluation.metrics.measuring import Measuring
+from contlab.evaluation.metrics.specs import Metrics
 from contlab.evaluation.origins import Origins
 from contlab.evaluation.plan import Plan
 from contlab.evaluation.records import Item
@@ -51,46 +57,87 @@ class Ending:
     stopped_by: KeyboardInterrupt | StoreError | None = None
 
 
+@dataclass(frozen=True)
+class Scorers:
+    """The user's functions that score a run, and the metrics that a rescore leaves as they are."""
+
+    verifier: VerifierFunction | None = None
+    metrics: Mapping[str, Function] = field(default_factory=dict)
+    kept: Collection[str] = ()
+
+    def completed(self, plan: Plan) -> "Scorers":
+        """With the functions that the plan names by their files."""
+        verifier = self.verifier
+        if not verifier and plan.verifier_reference and not plan.keeps_verdicts:
+            verifier = loaded(plan.verifier_reference)
+        metrics = {
+            name: found_again(name, spec, self.metrics)
+            for name, spec in plan.metrics.items()
+            if spec.function and name not in self.kept
+        }
+        return Scorers(verifier, metrics, self.kept)
+
+
 def start(
     store: Store, draft: Draft, models: Models, limits: Limits, **fields: Unpack[RunLabels]
 ) -> Ending:
     _check_limits(models, limits)
+    scorers = Scorers(draft.verifier_function, draft.metric_functions).completed(draft.plan)
     with created(store, draft, models, "compare", **fields) as evaluation:
         if draft.answered:
             evaluation.replies.put_all(_taken_over(draft.answered, evaluation))
-        ending = _run(evaluation, models, limits, draft.verifier_function)
+        ending = _run(evaluation, models, limits, scorers)
     return _refreshed(ending)
 
 
 def resume(
-    evaluation: Evaluation, models: Models, limits: Limits, function: VerifierFunction | None = None
+    evaluation: Evaluation,
+    models: Models,
+    limits: Limits,
+    function: VerifierFunction | None = None,
+    metrics: Mapping[str, Function] | None = None,
 ) -> Ending:
     """Ask what has no result yet, and retry errors. Stored replies are not asked for again."""
     _check_limits(models, limits)
-    _check_unchanged(evaluation, models, function)
+    evaluation.plan.keeps_verdicts = False  # what is asked now has no verdict to keep
+    scorers = Scorers(function, metrics or {}).completed(evaluation.plan)
+    _check_unchanged(evaluation, models, scorers.verifier)
+    check_confinement(evaluation.items.values(), evaluation.plan)
     with reopen(evaluation.store, evaluation.run):
         if _is_decided(evaluation):
             progress.note("This run had stopped once it was decided. Asking all remaining items.")
             evaluation.plan.margin = None
             evaluation.store.update(evaluation.run.run_id, params=dict(evaluation.plan))
-        ending = _run(evaluation, models, limits, function)
+        ending = _run(evaluation, models, limits, scorers)
     return _refreshed(ending)
 
 
 def rescore(
     parent: Evaluation,
     verifier: Any,
+    metrics: Metrics | None = None,
     *,
     allow_code: bool = False,
     judges: Models | None = None,
     limits: Limits | None = None,
     tags: Iterable[str] = (),
 ) -> Ending:
-    """Score the parent's replies again as a child run. No model is called but a judge."""
-    plan = parent.plan.model_copy(update=scored_by(verifier) | {"overrides_row_verifiers": True})
+    """Score the parent's replies again as a child run. No model is called but a judge.
+
+    With no `verifier` the verdicts stay, and so do the metrics that are not named again.
+    """
+    metrics = metrics or Metrics()
+    kept = parent.plan.metrics.keys() - metrics.specs.keys()
+    changes = {"metrics": parent.plan.metrics | metrics.specs, "keeps_verdicts": verifier is None}
+    if verifier is not None:
+        changes |= scored_by(verifier) | {"overrides_row_verifiers": True}
+    plan = parent.plan.model_copy(update=changes, deep=True)
+    if verifier not in (None, parent.plan.verifier):
+        protocols.depart(plan, "scorer")
+    function = verifier if callable(verifier) else None
+    scorers = Scorers(function, metrics.functions, kept).completed(plan)
     _check_has_items(parent)
-    located = ((f"Item {item.id!r}", item) for item in parent.items.values())
-    for _ in checked(located, plan, allow_code):
+    for _ in checked(by_id(parent.items.values()), plan, allow_code, kept=kept):
         pass
     warn(plan)
     judges, limits = judges or {}, limits or Limits(max_calls=0, cache=False)
@@ -100,12 +147,12 @@ def rescore(
     store, copy = parent.store, Draft(plan, parent.items)
     with created(store, copy, judges, "rescore", parent_id=parent.run.run_id, tags=tags) as child:
         child.replies.put_all(parent.replies.items())
+        finished_attempts(store, child.run).put_all(finished_attempts(store, parent.run).items())
         child.results.put_all(row for row in parent.results.items() if row[1].kind == "call_error")
         images, theirs = (Images(store, each.run.run_id) for each in (child, parent))
         for reply in parent.replies.values() if plan.suite == IMAGE_SUITE else ():
             images.copy(reply.image, theirs)
-        function = verifier if callable(verifier) else None
-        ending = _run(child, {**absent, **judges}, limits, function, rescoring=True)
+        ending = _run(child, {**absent, **judges}, limits, scorers, parent)
     return _refreshed(ending)
 
 
@@ -138,11 +185,17 @@ def created(
         plan.dataset.path = as_text(os.path.relpath(draft.path.resolve(), store.home.resolve()))
     fields.setdefault("name", plan.dataset.name)
     fields["provenance"] = {"dataset_hash": plan.dataset.hash, **fields.get("provenance", {})}
+    if code := {name: model.provenance for name, model in models.items() if model.provenance}:
+        fields["provenance"] = {**fields["provenance"], "code": code}
+    if kind == "compare":
+        fields["provenance"] = {**fields["provenance"], **toolboxes.provenance(plan)}
     names = [variant.name for variant in plan.variants]
     with store.start(kind, params=dict(plan), models=names, **fields) as run:
         evaluation, origins = Evaluation(store, run), Origins()
         placed = zip(_places(draft.items, plan), origins.noting(draft.items), strict=False)
         evaluation.items.put_all((item_key(at), item) for at, item in placed)
+        if draft.given:
+            evaluation.replies.put_all(draft.given.keyed(evaluation.items.items(), plan.samples))
         if templates := origins.templates():
             store.update(run.run_id, provenance=run.provenance | {"templates": templates})
         yield evaluation
@@ -152,12 +205,14 @@ async def fill(
     evaluation: Evaluation,
     models: Models,
     client: ModelClient,
-    function: VerifierFunction | None = None,
-    rescoring: bool = False,
+    scorers: Scorers | None = None,
+    rescored: Evaluation | None = None,
 ) -> int:
     """Give every cell a result, and say how many are errors. Several runs may share one client."""
+    scorers = scorers or Scorers().completed(evaluation.plan)
     plan, writer = evaluation.plan, Writer(evaluation.store, evaluation.run.run_id)
-    suite: Attempting = suite_for(plan, Scoring(plan, function))
+    scoring = Scoring(plan, function := scorers.verifier)
+    suite: Attempting = suite_for(plan, scoring)
     images = Images(evaluation.store, evaluation.run.run_id)
     journal, rulings = Journal(evaluation.replies, writer), Journal(evaluation.rulings, writer)
     replies = ImageJournal(journal, images) if plan.suite == IMAGE_SUITE else journal
@@ -169,14 +224,15 @@ async def fill(
 
             suite = workers = stack.enter_context(closing(Workers(plan, models, function, width)))
             models = workers.models
-        grader = (
-            Grader(plan, client, models[plan.judge.key], rulings, images) if plan.judge else None
-        )
+        grader = Grader(plan, client, models, rulings, images)
+        measuring = Measuring(plan, scoring, scorers.metrics, scorers.kept)
         tasks = {v.name: stack.enter_context(progress.task(v.name, each)) for v in plan.variants}
-        results = Results(evaluation, writer, tasks, rescoring)
+        results = Results(evaluation, writer, tasks, rescored is not None)
+        acted = finished_attempts(evaluation.store, evaluation.run)
+        actor = actor_for(plan, scoring, acted, writer, None if rescored else client.limits)
         await run_cells(
             [lane(evaluation, number) for number in range(len(plan.variants))],
-            Attempts(suite, client, models, replies, grader),
+            Attempts(plan, suite, client, models, replies, grader, measuring, rescored, actor),
             results,
             width,
         )
@@ -187,8 +243,8 @@ def _run(
     evaluation: Evaluation,
     models: Models,
     limits: Limits,
-    function: VerifierFunction | None,
-    rescoring: bool = False,
+    scorers: Scorers,
+    rescored: Evaluation | None = None,
 ) -> Ending:
     store, run_id = evaluation.store, evaluation.run.run_id
     spent = 0.0
@@ -199,7 +255,7 @@ def _run(
         try:
             with finalising(store, evaluation.run):
                 store.append_event(run_id, "asking", limits.model_dump())
-                work = fill(evaluation, models, client, function, rescoring)
+                work = fill(evaluation, models, client, scorers, rescored)
                 errors = run_blocking(then_close(work, models.values()))
                 store.append_event(
                     run_id, "ended", {"calls": client.budget.calls, "errors": errors}
@@ -280,6 +336,7 @@ def _check_unchanged(
             "Restore it to resume, or start a new run."
         )
     check_same_models(run_id, plan, models)
+    toolboxes.check_same_tools(run_id, plan)
     if plan.verifier_function and not function:
         raise InputError(
             f"Run {run_id} is scored by the Python function {plan.verifier_function}. "

@@ -1,9 +1,12 @@
 """Which suite an evaluation uses."""
 
 from contlab.evaluation import images
+from contlab.evaluation.acting.plan import SUITE as AGENT
+from contlab.evaluation.acting.suite import AgentSuite
+from contlab.evaluation.likelihood import suite as likelihood
 from contlab.evaluation.multi_turn.suite import MultiTurnSuite
 from contlab.evaluation.plan import Plan
-from contlab.evaluation.records import Item
+from contlab.evaluation.records import AGENT_COLUMNS, Item
 from contlab.evaluation.routing.suite import RoutingSuite
 from contlab.evaluation.scoring import Scoring
 from contlab.evaluation.suite import Suite
@@ -11,9 +14,13 @@ from contlab.evaluation.text import Shots, TextSuite
 
 
 def suite_name(item: Item, plan: Plan | None = None) -> str:
-    """The suite that an item's columns call for, unless the plan asks for images."""
+    """The suite that an item's columns call for, unless the plan asks for another."""
     if plan and plan.suite_options.get("images"):
         return images.SUITE
+    if plan and plan.suite_options.get("scoring") == likelihood.SUITE:
+        return likelihood.SUITE
+    if (plan and AGENT in plan.suite_options) or not item.script.keys().isdisjoint(AGENT_COLUMNS):
+        return AGENT
     if "turns" in item.script:
         return "multi-turn"
     return "tool-routing" if "tools" in item.script or "expect" in item.script else "text"
@@ -23,6 +30,10 @@ def suite_for(plan: Plan, scoring: Scoring | None = None) -> Suite:
     native = plan.suite_options.get("tools") == "native"
     if plan.suite == images.SUITE:
         return images.ImageSuite()
+    if plan.suite == likelihood.SUITE:
+        return likelihood.LikelihoodSuite(plan)
+    if plan.suite == AGENT:
+        return AgentSuite(plan, scoring or Scoring(plan))
     if plan.suite == "tool-routing":
         return RoutingSuite(native)
     if plan.suite == "multi-turn":

@@ -10,7 +10,7 @@ from contlab import progress
 from contlab.analyze import cohorts
 from contlab.errors import InputError
 from contlab.evaluation import comparing
-from contlab.evaluation.drafts import Draft, redraft
+from contlab.evaluation.drafts import Draft, check_confinement, redraft
 from contlab.evaluation.options import Options, Rows, variants_of
 from contlab.evaluation.records import Item
 from contlab.evaluation.running import check_same_models
@@ -32,6 +32,8 @@ class Goal(Options):
     UNUSED = (
         "system",
         "preset",
+        "metrics",
+        "scoring",
         "variants",
         "temperature",
         "samples",
@@ -73,6 +75,8 @@ def evolve(store: Store, dataset: Rows, models: list[str], goal: Goal) -> Evolve
     """`dataset` may also be `run:RUN`, for a comparison's items, or `cohort:NAME`."""
     drafted, parent_id, failures = _drafted(store, dataset, models, goal)
     plan, items = drafted.plan, list(drafted.items)
+    if plan.suite == "agent":
+        raise InputError("evolve runs no tools. Compare instructions for an agent with --variants.")
     _check_scored(drafted, items)
     turns = max(len(item.script.get("turns", "1")) for item in items) + bool(plan.judge)
     allowance = goal.budget // len(plan.variants)
@@ -109,6 +113,7 @@ def resume(store: Store, ref: str, limits: Limits) -> Evolved:
     merged = limits.over(Limits.model_validate(earlier))
     resolved = _resolved(terms, merged)
     check_same_models(search.run.run_id, terms.plan, resolved)
+    check_confinement(search.items.values(), terms.plan)
     with reopen(store, search.run):
         return _run(search, resolved, merged)
 

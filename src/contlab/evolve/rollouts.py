@@ -33,11 +33,8 @@ class Rollouts:
         metered = {name: self.meter.metered(model) for name, model in models.items()}
         self._reflector = metered[search.terms.reflector]
         self._journal = Journal(search.replies, Writer(store, run_id))
-        judge, images = plan.judge and metered[plan.judge.key], Images(store, run_id)
-        grader = (
-            Grader(plan, client, judge, _JudgeJournal(self._journal), images) if judge else None
-        )
-        self._attempts = Attempts(self.suite, client, metered, self._journal, grader)
+        grader = Grader(plan, client, metered, _JudgeJournal(self._journal), Images(store, run_id))
+        self._attempts = Attempts(plan, self.suite, client, metered, self._journal, grader)
 
     async def results(self, instruction: str, items: Mapping[str, Item]) -> list[Result]:
         """In the order of `items`. An error is kept too, so that a replay takes the same course."""

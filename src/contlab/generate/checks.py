@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from contlab import progress
+from contlab.confinement import allowing_unconfined
 from contlab.errors import InputError
 from contlab.generate.draws import seed_of
 from contlab.generate.instances import check_reference
@@ -26,7 +27,10 @@ class TemplateCheck(BaseModel):
 
 def check(template: Template, seeds: int, *, allow_code: bool) -> TemplateCheck:
     checked = TemplateCheck(template=template.id, problems=_wording_problems(template))
-    with progress.task(template.id, seeds * len(template.file.difficulty)) as task:
+    with (
+        allowing_unconfined(allow_code),
+        progress.task(template.id, seeds * len(template.file.difficulty)) as task,
+    ):
         for level in template.file.difficulty:
             try:
                 _check_level(template, level, seeds, allow_code, checked)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from contlab import progress
+from contlab.confinement import allowing_unconfined
 from contlab.errors import InputError
 from contlab.generate import draws
 from contlab.generate.templates import Problem, Template, TranslationStatus
@@ -74,6 +75,7 @@ def _stream(
             task.done += 1
 
 
+@allowing_unconfined()  # the reference is the template's code, not a model's
 def check_reference(template: Template, problem: Problem) -> None:
     """A problem that its own reference fails would count our fault against a model."""
     verdict = problem.verifier.check(problem.right)

@@ -10,12 +10,14 @@ from contlab.agent.actions import continuing
 from contlab.agent.review.report import Review
 from contlab.analyze import annotations
 from contlab.analyze.report import Report
+from contlab.confinement.options import consent
 from contlab.errors import InputError, suggest
 from contlab.evaluation.options import Options
 from contlab.evolve.results import Evolution
 from contlab.generate import library
 from contlab.lab import agent, analysis, open_lab, training, workflows
 from contlab.lab import compare as comparing
+from contlab.lab import presets as listing
 from contlab.lab import runs as keeping
 from contlab.lab import show as showing
 from contlab.lab import verify as verifying
@@ -72,7 +74,7 @@ def _offer(
             raise InputError(f"There is no option {unknown!r}.{suggest(unknown, fields)}")
         bound = signature.bind(*positional, **{key: named[key] for key in named if key in fields})
         given = validated(schema, bound.arguments)
-        with showing_progress(), open_lab() as store:
+        with showing_progress(), consent(given), open_lab() as store:
             return perform(store, cast(Given, given))
 
     lines = (f"{key}: {field.description}" for key, field in fields.items())
@@ -103,6 +105,7 @@ def _like(original: object, perform: Callable[[Store, Given], R]) -> Callable[[S
 _resume: Callable[[Store, comparing.ResumeOptions], Report | Evolution] = _whole(comparing.resume)
 
 check = _offer("check", comparing.CheckOptions, _storeless(comparing.check), "reads")
+presets = _offer("presets", BaseOptions, _storeless(listing.presets), "reads")
 estimate = _offer("estimate", comparing.CompareOptions, comparing.estimate, "reads")
 compare = _offer("compare", comparing.CompareOptions, _whole(comparing.compare), "spends")
 resume = _offer("resume", comparing.ResumeOptions, _resume, "spends")

@@ -48,7 +48,7 @@ def offering() -> Offering:
 def open_weights(model: str) -> str | None:
     """The hub id behind a model's name, where that can be told without asking anybody."""
     provider, _, name = model.partition("/")
-    if provider.lower() == "local":
+    if provider.lower() in ("local", "hf"):
         return (
             name if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) and not Path(name).exists() else None
         )

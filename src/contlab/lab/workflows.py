@@ -37,7 +37,7 @@ def study(store: Store, options: StudyOptions) -> studies.StudyView:
 
 
 class VoteOptions(RunOptions, CallOptions):
-    UNUSED = ("tags", "executor", "allow_code")
+    UNUSED = ("tags", "executor", "allow_code", "allow_unconfined_code")
 
     judge: str | None = None
     """The model that votes. A judge's unfinished vote needs none."""

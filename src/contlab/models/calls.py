@@ -151,6 +151,14 @@ class Model:
     """Its requests carry the item's columns."""
     stored: bool = False
     """Its replies exist already, so reading one is no call."""
+    cache_version: str = ""
+    """What else the replies depend on. A change empties the cache, and does not bar a resume."""
+    cacheable: Callable[[], bool] = lambda: True
+    """Whether the reply that has just come may be cached."""
+    provenance: dict[str, Any] | None = None
+    """For the user's own code: what a run keeps of it."""
+    weighs: bool | None = False
+    """It answers a request's `continuations`. None where only asking can tell."""
 
 
 OTHER_PROVIDERS: dict[str, Callable[[str, str], Model]] = {}

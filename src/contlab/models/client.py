@@ -142,7 +142,7 @@ class ModelClient:
             reply = await self._paid(model, request, health)
             health.answered()
             self._limiter.speed_up(group)
-            if key:
+            if key and model.cacheable():
                 self._cache.put(key, reply)
             # The slot is held until the reply is durable: a crash repeats only calls in flight.
             return await self._keep(entry, reply)
@@ -196,7 +196,7 @@ class ModelClient:
 
 def _cost(model: Model, reply: Reply) -> float | None:
     if model.price is None:
-        return None
+        return reply.cost  # an application may say it
     if reply.input_tokens is None or reply.output_tokens is None:
         return None if model.price(1, 1, 0) else 0.0
     cache_use = reply.cached_tokens, reply.cache_write_tokens, reply.hour_write_tokens

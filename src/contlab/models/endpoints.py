@@ -6,9 +6,11 @@ from urllib.parse import urlsplit
 
 from contlab import settings
 from contlab.errors import InputError, suggest
+from contlab.models import hf
 from contlab.models.calls import OTHER_PROVIDERS, Model, Price
 from contlab.models.function import function_model
 from contlab.models.prices import FREE, listed_price, per_million
+from contlab.models.stored import stored_source
 
 _NAME_AT_URL = re.compile(r"(.+?)@(https?://.*)", re.IGNORECASE)
 _NAMED_ENDPOINT = re.compile(r"CONTLAB_ENDPOINT_(\w+)_URL")
@@ -65,6 +67,8 @@ def endpoints() -> dict[str, Endpoint]:
 def readiness() -> list[ProviderStatus]:
     """Which providers have what they need. Sends no request."""
     found = [ProviderStatus("local", True, "runs on this machine, with no key")]
+    how = "runs here, on a GPU if there is one" if hf.is_installed() else f"needs {hf.INSTALL}"
+    found.append(ProviderStatus("hf", hf.is_installed(), how))
     for name, endpoint in endpoints().items():
         if _lacks_key(name, endpoint):
             found.append(ProviderStatus(name, False, f"set {endpoint.key_name}"))
@@ -84,19 +88,28 @@ def resolve(
     provider = provider.lower()
     if match := _NAME_AT_URL.fullmatch(name):
         resolved = _at_url(name, match[1], match[2], api_key_env)
-    elif provider == "local" and model:
-        resolved = _local(name, model, to_call)
+    # An endpoint that the user has named `hf` keeps its name.
+    elif model and (provider == "local" or (provider == "hf" and provider not in endpoints())):
+        resolved = _local(name, provider, model, to_call)
+    elif stored_source(name):
+        raise InputError(f"{name} holds replies that exist already, and cannot be asked here.")
     elif provider in OTHER_PROVIDERS and model:
         resolved = OTHER_PROVIDERS[provider](name, model)
     elif provider in endpoints() and model:
         resolved = _of_provider(name, provider, model, to_call)
     else:
-        known = [*endpoints(), "local", *OTHER_PROVIDERS]
+        known = [*endpoints(), "local", "hf", "file", "column", *OTHER_PROVIDERS]
         raise InputError(
             f"{name!r} is not a model name.{suggest(provider, known)} Write PROVIDER/NAME, with "
-            f"one of {', '.join(known)}; or NAME@URL, as in qwen@http://127.0.0.1:8000/v1."
+            f"one of {', '.join(known)}; or NAME@URL, as in qwen@http://127.0.0.1:8000/v1. "
+            "Your own function is named as app.py:answer."
         )
-    resolved = _for_images(resolved) if images else resolved
+    return with_settings(_for_images(resolved) if images else resolved)
+
+
+def with_settings(resolved: Model) -> Model:
+    """With the limit and the price that the user has set for it."""
+    name = resolved.name
     limit = _listed("CONTLAB_LIMITS", r"([1-9]\d*)", "openai=8").get(resolved.group)
     price = _listed("CONTLAB_PRICES", r"(\d*\.?\d+)/(\d*\.?\d+)", "MODEL=0.15/0.60").get(name)
     return replace(
@@ -142,7 +155,10 @@ def _over_http(name: str, model: str, endpoint: Endpoint, group: str, price: Pri
     if group == "ollama" or urlsplit(url).port == urlsplit(ollama.url).port:
         wire, limit = (wire, None) if model.endswith("cloud") else (OllamaProvider, ollama.limit)
     provider = wire(url, model, _key(endpoint.key_name))
-    return Model(name, provider, f"{model}@{url}", group, limit, endpoint.hosted, price, paced=True)
+    identity, weighs = f"{model}@{url}", None if wire is OpenAIProvider else False
+    return Model(
+        name, provider, identity, group, limit, endpoint.hosted, price, paced=True, weighs=weighs
+    )
 
 
 def _for_images(model: Model) -> Model:
@@ -155,14 +171,23 @@ def _for_images(model: Model) -> Model:
     return replace(model, provider=drawing, identity=f"{model.identity}/images", price=None)
 
 
-def _local(name: str, model: str, to_call: bool) -> Model:
+def _local(name: str, engine: str, model: str, to_call: bool) -> Model:
     if not to_call:
         return replace(function_model(name, str), price=FREE)
     from contlab.models.local import open_local
 
-    provider = open_local(model)
-    identity = f"local:{provider.fingerprint}"
-    return Model(name, provider, identity, "local", stable=True, price=FREE, timeout=_LOCAL_TIMEOUT)
+    provider = hf.open_hf(model) if engine == "hf" else open_local(model)
+    identity = f"{engine}:{provider.fingerprint}"
+    return Model(
+        name,
+        provider,
+        identity,
+        engine,
+        stable=True,
+        price=FREE,
+        timeout=_LOCAL_TIMEOUT,
+        weighs=True,
+    )
 
 
 def _base(url: str) -> str:

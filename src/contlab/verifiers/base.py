@@ -66,6 +66,8 @@ class Verifier(BaseModel):
     blocks: ClassVar[bool] = False
     one_answer: ClassVar[bool] = False
     """It expects a single answer, so a target that is a list offers several that are right."""
+    reads_unfinished: ClassVar[bool] = False
+    """A pass cannot come from unfinished work, so a reply that was cut off may still earn one."""
     unreadable: ClassVar[str] = "mismatch"
     """The failure code when the reply holds nothing to judge."""
 

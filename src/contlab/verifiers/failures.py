@@ -10,9 +10,11 @@ from contlab.verifiers.choices import final_choice
 from contlab.verifiers.code import PythonUnittest
 from contlab.verifiers.elements import Elements
 from contlab.verifiers.extract import extract
+from contlab.verifiers.ifeval import IfEval
 from contlab.verifiers.lists import AllOf, AnyOf
 from contlab.verifiers.numbers import final_number, plain_number
 from contlab.verifiers.numeric import NumericTolerance
+from contlab.verifiers.qa import QaMatch
 from contlab.verifiers.text import Contains, Exact, FormatConstraint
 
 FailureKind = Literal["refusal", "format", "partial_answer", "wrong_answer"]
@@ -63,13 +65,15 @@ def classify(verifier: Verifier, reply: str, verdict: Verdict) -> FailureKind:
 
 
 def _is_right_in_another_form(verifier: Verifier, reply: str) -> bool:
+    if isinstance(verifier, IfEval):
+        return verifier.check(reply).measures["prompt_loose"] == 1
     if isinstance(verifier, AnyOf):
         return any(_is_right_in_another_form(each, reply) for each in verifier.elements)
     if isinstance(verifier, NumericTolerance):
         return _gives_number(verifier, reply)
-    if isinstance(verifier, Exact | Contains):
-        if verifier.extract == "choice":
-            return False
+    if isinstance(verifier, Exact | Contains | QaMatch):
+        if verifier.extract in ("choice", "mmlu-pro"):
+            return verifier.extract != "choice" and final_choice(reply) == verifier.expected
         return _gives_text(verifier.expected, reply)
     if isinstance(verifier, AllOf):
         return all(
@@ -174,7 +178,9 @@ def _is_partly_right(verifier: Verifier, reply: str, verdict: Verdict) -> bool:
         return True
     if isinstance(verifier, AnyOf):
         return any(_is_partly_right(each, reply, verdict) for each in verifier.elements)
-    if not isinstance(verifier, Exact | Contains) or any(map(str.isdigit, verifier.expected)):
+    if not isinstance(verifier, Exact | Contains | QaMatch) or any(
+        map(str.isdigit, verifier.expected)
+    ):
         return False
     wanted, said = (
         set(_loose(each).replace(",", " ").split()) for each in (verifier.expected, reply)

@@ -18,6 +18,12 @@ class AllOf(Verifier):
 
     def judge(self, answer: str) -> Verdict:
         verdicts = [each.check(answer) for each in self.elements]
+        whole = self._combined(verdicts)
+        whole.measures = {name: value for each in verdicts for name, value in each.measures.items()}
+        whole.label = next((each.label for each in verdicts if each.label), None)
+        return whole
+
+    def _combined(self, verdicts: list[Verdict]) -> Verdict:
         detail: dict[str, Any] = {
             "elements": [
                 {"index": index, "type": each.type, "passed": verdict.passed, "code": verdict.code}

@@ -17,9 +17,14 @@ from contlab.verifiers.base import Verifier, excerpt
 from contlab.verifiers.choices import final_choice
 from contlab.verifiers.code import PythonUnittest
 from contlab.verifiers.elements import OrderedEquality, SetEquality
+from contlab.verifiers.fields import Fields
+from contlab.verifiers.ifeval import IfEval
+from contlab.verifiers.labels import Label
+from contlab.verifiers.latex import LatexMatch
 from contlab.verifiers.lists import AllOf, AnyOf
 from contlab.verifiers.numbers import DecimalMark, final_number, spell, with_decimal_point
 from contlab.verifiers.numeric import NumericTolerance
+from contlab.verifiers.qa import QaMatch, TokenF1
 from contlab.verifiers.schema import JsonSchema
 from contlab.verifiers.targets import Target
 from contlab.verifiers.text import Chrf, Contains, Exact, FormatConstraint, Regex
@@ -32,6 +37,7 @@ MAX_ELEMENTS = 64  # each is run on every reply
 _BUILT_IN: list[type[Verifier]] = [
     *(Exact, Contains, Regex, FormatConstraint, Chrf, NumericTolerance, JsonSchema),
     *(SetEquality, OrderedEquality, MathEquiv, SympyEquiv, PythonUnittest),
+    *(Label, Fields, IfEval, QaMatch, TokenF1, LatexMatch),
 ]
 TYPES: dict[str, type[Verifier]] = {each.model_fields["type"].default: each for each in _BUILT_IN}
 
@@ -82,6 +88,10 @@ SHORTHANDS: dict[str, Callable[[str], Verifier]] = {
     "json": _json,
     "chrf": lambda target: Chrf(expected=target),
     "math": lambda target: MathEquiv(expected=target),
+    "qa": lambda target: QaMatch(expected=target),
+    "f1": lambda target: TokenF1(expected=target),
+    "label": lambda target: Label(**Label.expecting(target, {})),
+    "fields": lambda target: Fields(**Fields.expecting(target, {})),
 }
 
 
@@ -109,24 +119,24 @@ def read_spec(argument: str) -> Any:
     source = "--verifier" if is_inline else argument
     spec = yamlfile.parse(text, object, source)
     try:
-        _check_without_target(spec)
+        check_without_target(spec)
     except SpecError as error:
         line = yamlfile.line_of(text, error.location)
         raise InputError(f"{source}, line {line}: {error}") from None
     return spec
 
 
-def _check_without_target(spec: Any) -> None:
+def check_without_target(spec: Any) -> None:
     for place, element in _elements(spec) if isinstance(spec, list) else [((), spec)]:
         try:
             build([element] if place else element, None)
-        except _NoTargetError:
+        except NoTargetError:
             continue
         except SpecError as error:
             raise SpecError(str(error), *place, *error.location[len(place) :]) from None
 
 
-class _NoTargetError(SpecError):
+class NoTargetError(SpecError):
     pass
 
 
@@ -185,7 +195,7 @@ def _takes_any_answer(spec: Any, target: Target) -> bool:
         name, is_single = spec.get("type"), "expected" not in spec and _type(spec).one_answer
         is_single = is_single and spec.get("extract") != "json"
     else:
-        is_single = (name := str(spec).strip().lower()) != "json"
+        is_single = (name := str(spec).strip().lower()) not in ("json", "label", "fields")
     return is_single and not (name in ("math", "math_equiv") and target.may_be_interval)
 
 
@@ -210,7 +220,7 @@ def _shorthand(name: str, target: Target | None) -> Verifier:
     if (expand := SHORTHANDS.get(name.strip().lower())) is None:
         raise _unknown_shorthand(name)
     if target is None:
-        raise _NoTargetError(f"The verifier {name!r} needs a target, and there is none.")
+        raise NoTargetError(f"The verifier {name!r} needs a target, and there is none.")
     return _number(target.text, _decimal_mark(target)) if expand is _number else expand(target.text)
 
 
@@ -260,7 +270,7 @@ def _explained(error: ValidationError, spec: Any) -> SpecError:
     name = spec if isinstance(spec, str) else spec["type"]
     faults = [f for f in error.errors() if (f["type"], f["loc"]) != ("missing", ("expected",))]
     if not faults:
-        return _NoTargetError(f"The verifier {name!r} needs `expected`, or an item with a target.")
+        return NoTargetError(f"The verifier {name!r} needs `expected`, or an item with a target.")
     fault = max(faults, key=lambda each: each["type"] in ("extra_forbidden", "value_error"))
     key, reason = str((*fault["loc"], "")[0]), fault["msg"].removeprefix("Value error, ")
     if fault["type"] == "extra_forbidden":

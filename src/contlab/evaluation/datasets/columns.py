@@ -1,6 +1,7 @@
 """What the columns mean: one row becomes one item."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -16,7 +17,7 @@ from contlab.evaluation.datasets.rows import (
     lone_surrogate,
     parse_json,
 )
-from contlab.evaluation.records import AS_TYPED, Item
+from contlab.evaluation.records import AGENT_COLUMNS, AS_TYPED, Item
 from contlab.models.calls import Message
 from contlab.tabular import is_unicode
 from contlab.verifiers.jsontext import is_json
@@ -25,7 +26,7 @@ from contlab.verifiers.targets import elements
 INPUT_NAMES = ("input", "prompt", "question", "messages")
 TARGET_NAMES = ("target", "answer", "expected", "gold")
 
-_OTHER_NAMES = ("id", "verifier", "cluster", "tools", "expect", "turns")
+_OTHER_NAMES = ("id", "verifier", "cluster", "tools", "expect", "turns", *AGENT_COLUMNS)
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 _LONGEST_LABEL = 64  # characters; a longer tag is prose for a prompt, and stays as typed
 _canonical = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
@@ -39,6 +40,11 @@ class ColumnError(InputError):
 class Columns:
     input: str | None = None
     target: str | None = None
+    """One column or, for an object with a field from each, several with commas between."""
+    replies: tuple[str, ...] = ()
+    """The lower-case names of the columns that hold replies made elsewhere."""
+    asks_nothing: bool = False
+    """Every reply exists already, so an item needs no input."""
     _inputs: tuple[str, ...] = field(init=False)
     _targets: tuple[str, ...] = field(init=False)
 
@@ -52,21 +58,30 @@ class Columns:
         )
 
     def knows(self, name: str) -> bool:
-        return name in self._inputs or name in self._targets or name in _OTHER_NAMES
+        return name in (*self._inputs, *self._targets, *_OTHER_NAMES, *self.replies, *self._fields)
+
+    @property
+    def _fields(self) -> list[str]:
+        return [name.strip() for name in self._targets[0].split(",")] if self.target else []
 
     def item(self, row: Mapping[Any, Any], number: int, needs_input: bool) -> Item:
         values = {str(name).strip().lower(): value for name, value in row.items()}
         if len(values) < len(row):
             raise InputError(f"two columns have one name, among {_listed(row)}. Rename one.")
-        roles = self._roles(values, row, needs_input)
-        item = Item(_label(as_text(values.get("id"))) or str(number), "", None, columns=roles)
-        item.cluster = _label(as_text(values.get("cluster"))) or None
+        given = self._take_replies(values) if self.replies else {}
+        if len(self._fields) > 1 and values.keys() >= {*self._fields}:
+            values[self._targets[0]] = {name: values.pop(name) for name in self._fields}
+        roles = self._roles(values, row, needs_input and not self.asks_nothing)
+        item = Item(label(as_text(values.get("id"))), "", None, columns=roles, given=given)
+        roles |= {"id": "id"} if item.id else {}
+        item.id = item.id or str(number)
+        item.cluster = label(as_text(values.get("cluster"))) or None
         if "input" in roles:
             item.input = _input(values[roles["input"]], in_cell=isinstance(row, Cells))
         if "target" in roles and (target := as_text(values[roles["target"]])).strip():
             item.target = target
-            if not isinstance(given := values[roles["target"]], str) or isinstance(
-                given, NumberText
+            if not isinstance(value := values[roles["target"]], str) or isinstance(
+                value, NumberText
             ):
                 item.decimal_mark = "." if "." in target and '"' not in target else None
                 item.listed = "value" if target.startswith("[") else None
@@ -77,9 +92,21 @@ class Columns:
         item.verifier = _structure("verifier", values.pop("verifier", None))
         item.script = _take_script(values)
         if needs_input and item.input is None and "turns" not in item.script:
-            raise InputError(f"{roles.get('input', 'turns')!r} is empty. Fill or remove the row.")
+            if not self.asks_nothing:
+                empty = roles.get("input", "turns")
+                raise InputError(f"{empty!r} is empty. Fill or remove the row.")
+            item.input = f"(item {item.id})"
         item.hash = _content_hash(item, _tag(item, values))
         return item
+
+    def _take_replies(self, values: dict[str, Any]) -> dict[str, Any]:
+        if self.input and self._inputs[0] in self.replies:
+            raise InputError(f"--input names {self.input!r}, which holds the replies.")
+        given = {name: as_json(values[name]) for name in self.replies if name in values}
+        for name in given.keys() - {*self._fields}:
+            del values[name]
+        digest(given)  # refuses what cannot be stored
+        return given
 
     def _roles(
         self, values: dict[str, Any], row: Mapping[Any, Any], needs_input: bool
@@ -127,7 +154,7 @@ def _listed(row: Mapping[Any, Any]) -> str:
     return ", ".join(str(name)[:60] for name in list(row)[:40]) or "none"
 
 
-def _label(text: str) -> str:
+def label(text: str) -> str:
     """Stray spaces, or accents stored another way, do not make a second id or slice."""
     if text.isascii():
         return text.strip()
@@ -139,12 +166,12 @@ def _label(text: str) -> str:
 def _tag(item: Item, values: dict[str, Any]) -> dict[str, str]:
     for name, value in values.items():
         text = as_text(value)
-        label = _label(text)
-        item.tags[_label(name)] = label if len(label) <= _LONGEST_LABEL else text
+        tidy = label(text)
+        item.tags[label(name)] = tidy if len(tidy) <= _LONGEST_LABEL else text
         if isinstance(value, NumberText) or not isinstance(as_json(value), str | None):
-            item.structured += (_label(name),) * is_json(label)
-        if label != text and len(label) <= _LONGEST_LABEL:
-            item.script.setdefault(AS_TYPED, {})[_label(name)] = text
+            item.structured += (label(name),) * is_json(tidy)
+        if tidy != text and len(tidy) <= _LONGEST_LABEL:
+            item.script.setdefault(AS_TYPED, {})[label(name)] = text
     return item.tags
 
 
@@ -190,15 +217,23 @@ def _structure(name: str, value: Any) -> Any:
     if value is None:
         return None
     value = as_json(value)
-    return _label(value) or None if isinstance(value, str) else value
+    return label(value) or None if isinstance(value, str) else value
 
 
 def _take_script(values: dict[str, Any]) -> dict[str, Any]:
     """Outside a conversation or a routing task, `system` and `tools` are ordinary tags."""
-    if not ("turns" in values or "expect" in values or '"name"' in as_text(values.get("tools"))):
+    tools = as_text(values.get("tools"))
+    if '"name"' not in tools and re.search(r"\w\.py\b|\w\.\w+:[A-Za-z_]", tools):
+        values.setdefault("toolbox", values.pop("tools"))
+    # A single word under `mcp` is a tag, and no command.
+    acts = any(name in values for name in AGENT_COLUMNS if name != "mcp") or bool(
+        re.search(r"\S[\s./]\S", as_text(values.get("mcp")))
+    )
+    if not (acts or "turns" in values or "expect" in values or '"name"' in tools):
         return {}
-    script = {
-        name: _structure(name, values.pop(name, None)) for name in ("tools", "expect", "turns")
-    }
+    if acts and as_text(values.get("state")).lstrip().startswith("{"):
+        values.setdefault("initial_state", values.pop("state"))
+    names = ("tools", "expect", "turns", *(AGENT_COLUMNS if acts else ()))
+    script = {name: _structure(name, values.pop(name, None)) for name in names}
     script["system"] = as_text(values.pop("system", None)) or None
     return {name: value for name, value in script.items() if value is not None}

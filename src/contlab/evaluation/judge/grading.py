@@ -1,21 +1,25 @@
 """Score a run's replies by its rubric. The judge's own replies are kept, as any model's are."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from contlab.errors import InputError, suggest
 from contlab.evaluation.images import Images
 from contlab.evaluation.judge.asking import Exhibit, anonymous, ruling
 from contlab.evaluation.judge.rubric import Rubric
-from contlab.evaluation.plan import Notice, Plan, Variant
+from contlab.evaluation.passages import passage_text, passages
+from contlab.evaluation.plan import Judge, Notice, Plan, Variant
 from contlab.evaluation.prompts import column_values, listed, messages, substitute, text_of
 from contlab.evaluation.records import Item
 from contlab.evaluation.stored import Evaluation
 from contlab.evaluation.suite import Outcome
 from contlab.models.calls import Message, Model, Reply
 from contlab.models.client import ModelClient, ReplyJournal
+from contlab.verifiers import VerifierError
 
-_RESPONSE_NAMES = ("response", "reply", "output")
+_MATERIAL_NAMES = ("response", "reply", "output", "contexts")
+_PASSAGE_COLUMNS = ("contexts", "context", "passages", "passage", "documents", "document")
 
 
 def asked_of(item: Item, variant: Variant, variants: Sequence[Variant]) -> str:
@@ -50,7 +54,7 @@ def filled_rubric(rubric: str, item: Item, *, strict: bool = True) -> str:
     """The rubric with the item's columns in it. `strict` refuses a name that no column has."""
     asked = _as_text(item.input) if isinstance(item.input, list) else item.input
     # A reply is never put among the judge's instructions: it stays inside its fence.
-    values = dict.fromkeys(_RESPONSE_NAMES, "(see the material below)") | column_values(item, asked)
+    values = dict.fromkeys(_MATERIAL_NAMES, "(see the material below)") | column_values(item, asked)
     if target := item.columns.get("target"):
         values = {"target": _reference(item)} | values | {target: _reference(item)}
 
@@ -64,13 +68,40 @@ def filled_rubric(rubric: str, item: Item, *, strict: bool = True) -> str:
     return substitute(rubric, values, unknown if strict else None)[0]
 
 
+def check_rubric(judge: Judge, item: Item) -> None:
+    filled_rubric(judge.rubric, item)
+    if judge.builtin == "correctness" and item.target is None:
+        raise InputError("The rubric `correctness` needs a target, and there is none.")
+
+
 def rubric_question(
-    plan: Plan, rubric: Rubric, item: Item, variant: Variant, text: str, image: str | None = None
+    plan: Plan, judge: Judge, item: Item, variant: Variant, reply: Reply, image: str | None = None
 ) -> list[Message]:
-    response = Exhibit("RESPONSE", anonymous(text, (v.model for v in plan.variants)), image)
+    text = anonymous(reply.text, (v.model for v in plan.variants))
     # Not strict, so that a run stored before rubrics were checked can still be resumed.
-    filled = replace(rubric, text=filled_rubric(rubric.text, item, strict=False))
-    return filled.question(asked_of(item, variant, plan.variants), _reference(item), response)
+    filled = replace(_rubric(judge.rubric), text=filled_rubric(judge.rubric, item, strict=False))
+    # A reference would tempt the judge to pass what is true, and not what these rubrics ask for.
+    reference = None if judge.builtin in ("faithfulness", "relevance") else _reference(item)
+    shown = [*_passages(judge, item, reply), Exhibit("RESPONSE", text, image)]
+    return filled.question(asked_of(item, variant, plan.variants), reference, *shown)
+
+
+def _passages(judge: Judge, item: Item, reply: Reply) -> list[Exhibit]:
+    """What the application retrieved, or else what the item's own column holds."""
+    is_named = "{contexts}" in judge.rubric.lower() and "contexts" not in item.tags
+    if not (judge.builtin == "faithfulness" or is_named):
+        return []
+    own = next((item.tags[name] for name in _PASSAGE_COLUMNS if item.tags.get(name)), None)
+    if (found := passages(own) if reply.contexts is None else reply.contexts) is None:
+        raise VerifierError(
+            'The rubric needs passages. Return {"reply", "contexts"} from the application, or '
+            "give the dataset a `context` column."
+        )
+    texts = [passage_text(each) for each in found] or ["(nothing was retrieved)"]
+    return [Exhibit(f"PASSAGE {number}", text) for number, text in enumerate(texts, 1)]
+
+
+_rubric = lru_cache(maxsize=64)(Rubric.parse)
 
 
 def contradictions(evaluation: Evaluation) -> Iterator[Notice]:
@@ -96,13 +127,20 @@ def contradictions(evaluation: Evaluation) -> Iterator[Notice]:
 
 class Grader:
     def __init__(
-        self, plan: Plan, client: ModelClient, judge: Model, journal: ReplyJournal, images: Images
+        self,
+        plan: Plan,
+        client: ModelClient,
+        models: Mapping[str, Model],
+        journal: ReplyJournal,
+        images: Images,
     ) -> None:
-        assert plan.judge
-        self._plan, self._rubric, self._images = plan, Rubric.parse(plan.judge.rubric), images
-        self._client, self._judge, self._journal = client, judge, journal
+        self._plan, self._images = plan, images
+        self._client, self._models, self._journal = client, models, journal
 
-    async def grade(self, key: str, item: Item, variant: Variant, reply: Reply) -> Outcome:
+    async def grade(
+        self, judge: Judge, key: str, item: Item, variant: Variant, reply: Reply
+    ) -> Outcome:
         image = self._images.data_url(reply.image)
-        asked = rubric_question(self._plan, self._rubric, item, variant, reply.text, image)
-        return await ruling(self._client, self._judge, self._journal, key, asked, self._rubric.read)
+        asked = rubric_question(self._plan, judge, item, variant, reply, image)
+        read = _rubric(judge.rubric).read
+        return await ruling(self._client, self._models[judge.key], self._journal, key, asked, read)

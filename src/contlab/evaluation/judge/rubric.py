@@ -67,13 +67,13 @@ class Rubric:
             dimensions[name] = low, high
         return cls(text.strip(), dimensions)
 
-    def question(self, asked: str, reference: str | None, response: Exhibit) -> list[Message]:
+    def question(self, asked: str, reference: str | None, *shown: Exhibit) -> list[Message]:
         scores = {name: f"{low:g} to {high:g}" for name, (low, high) in self.dimensions.items()}
         form = {"reason": "a sentence or two"} | ({"scores": scores} if scores else {})
         exhibits = [Exhibit("REQUEST", asked)]
         exhibits += [Exhibit("REFERENCE", reference)] if reference else []
         shape = json.dumps(form | {"verdict": "pass or fail"}, ensure_ascii=False)
-        return question(_TASK.format(rubric=self.text), shape, [*exhibits, response])
+        return question(_TASK.format(rubric=self.text), shape, [*exhibits, *shown])
 
     def read(self, said: dict[str, Any]) -> Outcome:
         passed = _verdict(said.get("verdict", said.get("pass", said.get("passed"))))

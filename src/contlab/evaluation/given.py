@@ -1,0 +1,199 @@
+"""Read replies that exist already, from a column of the dataset or from a file, and join them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from contlab import progress, workspace
+from contlab.errors import InputError, located, suggest
+from contlab.evaluation.datasets.columns import label
+from contlab.evaluation.datasets.formats import reader_for
+from contlab.evaluation.datasets.rows import as_json, as_text, parse_json
+from contlab.evaluation.passages import passages
+from contlab.evaluation.plan import Notice, Plan, Variant
+from contlab.evaluation.records import Item
+from contlab.evaluation.stored import cell_key, reply_key
+from contlab.models.calls import Reply
+from contlab.models.reasoning import split_thinking
+from contlab.models.stored import stored_source
+
+_ID_NAMES = ("id", "item_id", "question_id", "task_id", "key", "doc_id")
+_REPLY_NAMES = (
+    *("reply", "response", "completion", "output", "prediction", "model_outputs", "result"),
+    *("solution", "generation", "generated_text", "choices"),
+)
+_CONTEXT_NAMES = ("retrieved_contexts", "retrieved", "contexts")
+
+Row = Mapping[str, Any]
+"""With `reply`, and perhaps `contexts`."""
+
+
+def reply_columns(variants: Iterable[Variant]) -> tuple[str, ...]:
+    sources = filter(None, (stored_source(variant.model) for variant in variants))
+    return tuple(where.strip().lower() for kind, where in sources if kind == "column")
+
+
+def are_all_given(variants: Iterable[Variant]) -> bool:
+    return all(stored_source(variant.model) for variant in variants)
+
+
+class GivenReplies:
+    """For each variant that asks nothing, an item's rows: one for each sample."""
+
+    def __init__(self, variants: Iterable[Variant]) -> None:
+        self._files: dict[str, _ReplyFile] = {}
+        self._sources: dict[int, Callable[[Item], list[Row]]] = {}
+        for number, variant in enumerate(variants):
+            match stored_source(variant.model):
+                case ("file", path):
+                    self._files[variant.name] = file = _ReplyFile.read(Path(path).expanduser())
+                    self._sources[number] = file.rows_for
+                case ("column", name):
+                    self._sources[number] = _in_column(name.strip().lower())
+
+    def samples(self) -> int:
+        """As many as the files hold for each item."""
+        return max((file.samples() for file in self._files.values()), default=1)
+
+    def check(self, items: Iterable[Item], plan: Plan, *, whole: bool = True) -> None:
+        """Refuse what cannot be joined, and warn of what may mislead. `whole`: no item is left."""
+        for file in self._files.values():
+            plan.warnings += file.joined(items, plan.samples, whole)
+        for number, source in self._sources.items():
+            name, rows = plan.variants[number].name, [0, 0]
+            for item in items:
+                for row in source(item):
+                    rows[row["reply"] == ""] += 1
+            if not sum(rows):
+                raise InputError(f"{name} has no reply for any item.{_other_columns(item, name)}")
+            if name not in self._files and plan.samples > 1:
+                raise InputError(f"{name} has one reply for each item, so --samples must be 1.")
+            if (empty := rows[True]) and not (plan.protocol and plan.protocol.blank):
+                message = (
+                    f"{name} is empty for {empty:,} of {sum(rows):,} replies, which are scored "
+                    "as they are. Where no reply was ever made, make it null or leave its row out."
+                )
+                plan.warnings.append(Notice(code="empty_replies", message=message))
+
+    def keyed(self, items: Iterable[tuple[str, Item]], samples: int) -> Iterator[tuple[str, Reply]]:
+        for key, item in items:
+            for number, source in self._sources.items():
+                for sample, row in enumerate(source(item)[:samples]):
+                    for turn, reply in enumerate(_replies(row, "turns" in item.script)):
+                        yield reply_key(cell_key(key, number, sample), turn), reply
+
+
+def _other_columns(item: Item, name: str) -> str:
+    if not name.lower().startswith("column/"):
+        return ""
+    names = [*item.columns.values(), *item.tags, *item.given]
+    return f"{suggest(name.partition('/')[2].lower(), names)} The columns are {', '.join(names)}."
+
+
+def _in_column(name: str) -> Callable[[Item], list[Row]]:
+    def rows(item: Item) -> list[Row]:
+        found = _first(item.tags, (f"{name}_contexts", *_CONTEXT_NAMES))
+        reply = item.given.get(name)
+        return [] if reply is None else [{"reply": reply, "contexts": found}]
+
+    return rows
+
+
+def _first(row: Mapping[str, Any], names: Iterable[str]) -> Any:
+    return next((row[name] for name in names if name in row), None)
+
+
+def _replies(row: Row, is_conversation: bool) -> Iterator[Reply]:
+    said, contexts = row["reply"], row["contexts"]
+    if isinstance(said, dict) and "reply" in said:
+        said, contexts = said["reply"], said.get("contexts")
+    if is_conversation and isinstance(said, str) and said.startswith('["'):
+        with suppress(InputError):
+            said = parse_json(said)
+    for text in said if is_conversation and isinstance(said, list) else [said]:
+        reply = Reply(as_text(text).encode(errors="replace").decode(), contexts=passages(contexts))
+        split_thinking(reply)
+        yield reply
+
+
+@dataclass
+class _ReplyFile:
+    name: str
+    rows: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
+    places: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    from_zero: bool = False
+    """Its ids count the dataset's rows from 0, where the dataset's own count from 1."""
+
+    @classmethod
+    def read(cls, path: Path) -> "_ReplyFile":
+        file, models = cls(workspace.as_text(path)), set()
+        for place, found in reader_for(path)(path, {*_ID_NAMES, *_REPLY_NAMES}.__contains__):
+            with located(f"{file.name}, {place}"):
+                if isinstance(found, InputError):
+                    raise found
+                row = {str(name).strip().lower(): value for name, value in found.items()}
+                file._add(row, place)
+                models.add(as_text(row.get("model")))
+        if len(models) > 1 and any(len(places) > 1 for places in file.places.values()):
+            raise InputError(
+                f"{file.name} holds replies of several models ({', '.join(sorted(models)[:5])}). "
+                "Give each a file of its own."
+            )
+        return file
+
+    def _add(self, row: dict[str, Any], place: str) -> None:
+        columns = f"the columns are {', '.join(list(row)[:40])}"
+        if not (key := label(as_text(_first(row, _ID_NAMES)))):
+            raise InputError(f"no id to join the reply to its item by; {columns}.")
+        self.places[key].append(place)
+        has_failed = row.get("error") or row.get("status") == "error"
+        if not (has_failed or row.keys() & _REPLY_NAMES):
+            raise InputError(f"no column `reply`; {columns}. Rename the one with the replies.")
+        reply = as_json(_first(row, _REPLY_NAMES))
+        contexts = as_json(_first(row, _CONTEXT_NAMES))
+        match reply:
+            case [{"turns": _}, *_]:  # FastChat's `choices`, one for each sample
+                self.rows[key] += ({"reply": each["turns"], "contexts": None} for each in reply)
+            case _ if reply is not None and not (has_failed and reply == ""):
+                self.rows[key].append({"reply": reply, "contexts": contexts})
+
+    def rows_for(self, item: Item) -> list[Row]:
+        return self.rows.get(self._key(item), [])
+
+    def _key(self, item: Item) -> str:
+        return str(int(item.id) - 1) if self.from_zero else item.id
+
+    def samples(self) -> int:
+        counts = {key: max(len(at), len(self.rows.get(key, ()))) for key, at in self.places.items()}
+        if len(set(counts.values())) > 1:
+            key = max(counts, key=counts.__getitem__)
+            raise InputError(
+                f"{self.name}, {self.places[key][-1]}: the id {key!r} is also on "
+                f"{self.places[key][0]}. Remove one or, if they are samples, give --samples."
+            )
+        return max(counts.values(), default=1)
+
+    def joined(self, items: Iterable[Item], samples: int, whole: bool) -> Iterator[Notice]:
+        if "0" in self.places and all("id" not in item.columns for item in items):
+            self.from_zero = True
+            progress.note(f"The dataset has no ids, so id 0 of {self.name} is its first row.")
+        keys = [self._key(item) for item in items]
+        strays = self.places.keys() - keys
+        if self.places and len(strays) == len(self.places):
+            raise InputError(
+                f"No id of {self.name} is an item's: it has {next(iter(self.places))!r}, and the "
+                f"dataset {keys[0]!r}. Give both an `id` column, or name the dataset's --preset."
+            )
+        if strays and whole:
+            yield Notice(
+                code="unmatched_replies",
+                message=f"{len(strays):,} of the ids in {self.name}, such as {min(strays)!r}, are "
+                "no item's, and are left out. Check that the replies are to this dataset.",
+            )
+        if (most := max(map(len, self.rows.values()), default=0)) > samples:
+            progress.note(
+                f"{self.name} has up to {most} replies an item. The first {samples} count."
+            )

@@ -1,0 +1,1 @@
+"""Further figures on each reply, beside its verdict."""

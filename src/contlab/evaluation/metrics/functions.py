@@ -1,0 +1,91 @@
+"""A function of the user's as a metric."""
+
+import hashlib
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from contlab.errors import InputError
+from contlab.evaluation.plan import MetricSpec
+from contlab.models import imports
+from contlab.models.function import call
+from contlab.verifiers import VerifierError
+
+Function = Callable[..., Any]
+
+_BY_POSITION = ("reply", "target", "row")
+
+
+def loaded(reference: str) -> Function:
+    function: Function = imports.load(reference)
+    if not callable(function):
+        raise InputError(f"{reference} is not a function.")
+    return function
+
+
+def described(function: Function | str) -> MetricSpec:
+    """By its own source alone: an edit to an application in the same file is no change."""
+    if isinstance(function, str):
+        file, _, name = function.rpartition(":")
+        place = f"{Path(file).expanduser().resolve()}:{name}" if file.endswith(".py") else function
+        return described(loaded(function)).model_copy(update={"reference": place})
+    source = ""
+    with suppress(OSError, TypeError):
+        source = inspect.getsource(function)
+    name = str(getattr(function, "__name__", type(function).__name__)).strip("<>")
+    return MetricSpec(function=name, source=hashlib.sha256(source.encode()).hexdigest()[:16])
+
+
+def found_again(name: str, spec: MetricSpec, given: Mapping[str, Function]) -> Function:
+    function = loaded(spec.reference) if spec.reference else given.get(name)
+    if function is None:
+        raise InputError(
+            f"The metric {name} is a Python function, so only Python can give it again: "
+            f"contlab.resume(run, metrics={{{name!r}: ...}})."
+        )
+    if described(function).source != spec.source:
+        raise InputError(
+            f"The function of the metric {name} has changed since the run started. "
+            "Restore it, or measure again with `contlab rescore --metric`."
+        )
+    return function
+
+
+async def measured(function: Function, offered: dict[str, Any]) -> dict[str, float]:
+    """Its figures by name, where "" is the metric's own. None from it means: does not apply."""
+    try:
+        value = await call(function, *_arguments(function, offered))
+    except Exception as error:
+        raise VerifierError(f"The function raised {type(error).__name__}: {error}") from error
+    figures = value if isinstance(value, Mapping) else {"": value}
+    return {str(name): _number(each) for name, each in figures.items() if each is not None}
+
+
+def _arguments(function: Function, offered: dict[str, Any]) -> list[Any]:
+    """A parameter gets what its name says, or else what stands at its place."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return [offered["reply"]]
+    arguments = []
+    for at, each in enumerate(parameters):
+        if each.kind not in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD):
+            break
+        if each.name in offered:
+            arguments.append(offered[each.name])
+        elif each.default is not each.empty:
+            arguments.append(each.default)
+        elif at < len(_BY_POSITION):
+            arguments.append(offered[_BY_POSITION[at]])
+    return arguments
+
+
+def _number(value: Any) -> float:
+    value = value.item() if getattr(value, "ndim", None) == 0 else value  # NumPy's and torch's
+    if not (isinstance(value, Real) and math.isfinite(value)):
+        raise VerifierError(f"The function returned {value!r:.80}, not True, False or a number.")
+    return float(value)

@@ -1,0 +1,105 @@
+"""The verifier for extraction: a JSON object, field by field."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field, JsonValue, field_validator
+
+from contlab.verifiers import jsontext
+from contlab.verifiers.base import Verdict, Verifier, excerpt
+
+MAX_FIELDS = 200  # each is a metric of the run
+
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,30})(?:\.\d{1,30})?")  # 007 is a code, and not 7
+
+
+class Fields(Verifier):
+    """Each field of the expected object has that value in the answer. Others do not count."""
+
+    unreadable: ClassVar[str] = "invalid_json"
+
+    type: Literal["fields"] = "fields"
+    expected: dict[str, JsonValue] = Field(min_length=1)
+    case_sensitive: bool = False
+
+    @classmethod
+    def expecting(cls, target: str, spec: dict[str, Any]) -> dict[str, Any]:
+        if not (jsontext.is_json(target) and isinstance(value := jsontext.loads(target), dict)):
+            raise ValueError(
+                f"`fields` needs a JSON object as the target, and {excerpt(target)!r} is none. "
+                "If each field has a column, name them all: --target name,amount"
+            )
+        return {**spec, "expected": value}
+
+    @field_validator("expected")
+    @classmethod
+    def _is_small(cls, expected: dict[str, Any]) -> dict[str, Any]:
+        if len(list(_leaves(expected))) > MAX_FIELDS:
+            raise ValueError(f"it has more than the limit of {MAX_FIELDS} fields")
+        return expected
+
+    def check(self, reply: str) -> Verdict:
+        verdict = super().check(reply)
+        names = (_metric(path) for path, _ in _leaves(self.expected))
+        verdict.measures = verdict.measures or dict.fromkeys(names, 0.0)
+        return verdict
+
+    def judge(self, answer: str) -> Verdict:
+        found = jsontext.find(answer) or ""
+        if not (jsontext.is_json(found) and isinstance(given := jsontext.loads(found), dict)):
+            return Verdict(False, "invalid_json", "The answer holds no JSON object.")
+        measures: dict[str, float | list[float]] = {}
+        wrong = []
+        for path, due in _leaves(self.expected):
+            measures[_metric(path)] = float(right := self._same(got := _at(given, path), due))
+            if not right:
+                shown, wanted = (excerpt(jsontext.dumps(each), 60) for each in (got, due))
+                wrong.append(f"{'.'.join(path)} is {shown}, not {wanted}")
+        if not wrong:
+            return Verdict(True, "ok", score=1.0, measures=measures)
+        matched = len(measures) - len(wrong)
+        message, score = excerpt("; ".join(wrong), 400) + ".", matched / len(measures)
+        return Verdict(False, "mismatch", message, {"matched": matched}, score, measures=measures)
+
+    def describe(self) -> str:
+        return jsontext.dumps(self.expected)
+
+    def _same(self, got: Any, due: Any) -> bool:
+        return bool(self._comparable(got) == self._comparable(due))
+
+    def _comparable(self, value: Any) -> Any:
+        """A cell of a CSV has no type, so "12.50" is 12.5, "true" is true, and "" is null."""
+        if isinstance(value, dict):
+            return {key.casefold(): self._comparable(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [self._comparable(each) for each in value]
+        if value is None:
+            return ""
+        if not isinstance(value, str):
+            return jsontext.dumps(value) if isinstance(value, bool) else Decimal(str(value))
+        if _NUMBER.fullmatch(text := " ".join(self.normalized(value).split())):
+            return Decimal(text)
+        return text if self.case_sensitive else text.casefold()
+
+
+def _metric(path: tuple[str, ...]) -> str:
+    return ".".join(("field", *path))
+
+
+def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    if isinstance(value, dict) and value:
+        for key, inner in value.items():
+            yield from _leaves(inner, (*path, key))
+    else:
+        yield path, value
+
+
+def _at(value: Any, path: tuple[str, ...]) -> Any:
+    for key in path:
+        if not isinstance(value, dict):
+            return None
+        alike = (each for name, each in value.items() if name.casefold() == key.casefold())
+        value = value[key] if key in value else next(alike, None)
+    return value
