@@ -8,13 +8,18 @@ from pydantic_core import to_json
 
 from contlab.analyze.annotations import Annotation, annotations_by_cell, overruled_kind
 from contlab.errors import InputError
+from contlab.evaluation.acting.dialogue import told
+from contlab.evaluation.acting.suite import AgentSuite
+from contlab.evaluation.acting.trajectory import Step, Trajectory
+from contlab.evaluation.passages import ID_KEYS, passage_text
 from contlab.evaluation.prompts import text_of
 from contlab.evaluation.records import Item, Result
 from contlab.evaluation.stored import Evaluation, item_key
 from contlab.evaluation.suite import Explanation
 from contlab.evaluation.suites import suite_for
-from contlab.models.calls import Message, Reply
+from contlab.models.calls import Message, Passage, Reply
 from contlab.models.finishes import UNFINISHED
+from contlab.models.stored import stored_source
 
 
 class TranscriptTurn(BaseModel):
@@ -46,7 +51,29 @@ class Case(BaseModel):
     tags: dict[str, str]
     notes: list[str]
     transcript: list[TranscriptTurn]
-    """Empty unless the item is a conversation."""
+    """Empty unless the item is a conversation, or an agent's task."""
+    trajectory: list[Step] = []
+    """An agent's steps, each with its calls and their results."""
+    end_state: dict[str, Any] | None = None
+    contexts: list[Passage] | None = None
+    """The passages that were retrieved, best first."""
+    metrics: dict[str, float | list[float] | None] = {}
+    metric_reasons: dict[str, str] = {}
+    """Why a metric failed, or could not be measured."""
+
+    def evidence(self) -> list[tuple[str, str]]:
+        """Labelled texts: an agent's calls and end state, the passages, and the metrics."""
+        found = [
+            (f"Step {number}", f"{call} → {call.result or '(no result)'}")
+            for number, step in enumerate(self.trajectory, 1)
+            for call in step.calls
+        ]
+        found += [("End state", as_text(self.end_state))] * (self.end_state is not None)
+        found += [(f"Passage {n}", _passage(p)) for n, p in enumerate(self.contexts or (), 1)]
+        found += [("Passages", "(none)")] * (self.contexts == [])
+        figures = ", ".join(f"{name} {_figure(value)}" for name, value in self.metrics.items())
+        found += [("Metrics", figures)] * bool(figures)
+        return found + [("", f"{name}: {why}") for name, why in self.metric_reasons.items()]
 
 
 class Sent(NamedTuple):
@@ -55,6 +82,8 @@ class Sent(NamedTuple):
     messages: list[Message]
     tools: list[dict[str, Any]] | None
     """Those declared to the provider, under `--tools native`."""
+    by_lab: bool = True
+    """False for a reply made elsewhere, of which only the item's input is known."""
 
     def __str__(self) -> str:
         parts = [
@@ -98,6 +127,13 @@ class Cases:
 
     def sent(self, item: Item, result: Result) -> Sent:
         """The cell's last request, rebuilt by the code that sent it from the stored replies."""
+        variant = self._variants[result.variant]
+        if self._evaluation.plan.imported_from or stored_source(variant.model):
+            text = self._explained(item, result).asked
+            chat = item.input if isinstance(item.input, list) else None
+            return Sent(chat or [{"role": "user", "content": text}], None, by_lab=False)
+        if isinstance(self._suite, AgentSuite):
+            return Sent(*self._suite.last_request(item, variant, result))
         earlier = result.replies[: len(item.script.get("turns", "1")) - 1]
 
         async def ask(
@@ -111,7 +147,7 @@ class Cases:
 
         try:
             # Nothing is really awaited before the last request, so no event loop is needed.
-            self._suite.attempt(item, self._variants[result.variant], ask).send(None)
+            self._suite.attempt(item, variant, ask).send(None)
         except _Reached as reached:
             return reached.sent
         raise AssertionError("a suite asks once for each turn")
@@ -123,7 +159,9 @@ class Cases:
         return self.sent(item, result)
 
     def _case(self, item: Item, result: Result, log: list[Annotation]) -> Case:
-        explained = self._explained(item, result)
+        explained, trajectory = self._explained(item, result), Trajectory.of(result)
+        last, detail = result.replies[-1] if result.replies else Reply(""), result.detail
+        transcript = _transcript(item, result) if "turns" in item.script else []
         return Case(
             model=result.variant,
             item_id=result.item_id,
@@ -136,11 +174,16 @@ class Cases:
             expected=explained.expected,
             asked=explained.asked,
             got=explained.got,
-            image=result.replies[-1].image if result.replies else None,
+            image=last.image,
             reason=result.error or _reason(result.detail) or UNFINISHED.get(result.kind or "", ""),
             tags=item.tags,
             notes=[annotation.note for annotation in log if annotation.note],
-            transcript=_transcript(item, result) if "turns" in item.script else [],
+            transcript=transcript or _steps(explained.asked, trajectory.steps, result),
+            trajectory=trajectory.steps,
+            end_state=trajectory.state,
+            contexts=last.contexts,
+            metrics=result.metrics,
+            metric_reasons=detail.get("metric_reasons", {}) | detail.get("metric_errors", {}),
         )
 
     def _explained(self, item: Item, result: Result) -> Explanation:
@@ -168,6 +211,34 @@ def _transcript(item: Item, result: Result) -> list[TranscriptTurn]:
         TranscriptTurn(**{**next(verdicts, {}), "asked": _spoken(turn), "got": reply.shown})
         for turn, reply in zip(item.script["turns"], result.replies, strict=False)
     ]
+
+
+def _steps(asked: str, steps: list[Step], result: Result) -> list[TranscriptTurn]:
+    """An agent's trajectory as a conversation, in which its tools take the user's part."""
+    heard = [asked, *map(told, steps)]
+    turns = [
+        TranscriptTurn(asked=words, got=reply.shown)
+        for words, reply, _ in zip(heard, result.replies, steps, strict=False)
+    ]
+    if turns and (number := result.detail.get("failed_step")):
+        turns[number - 1].passed, turns[number - 1].kind = False, result.kind
+    if turns and steps[-1].calls:
+        turns.append(TranscriptTurn(asked=heard[-1], got=""))
+    return turns
+
+
+def _passage(passage: Passage) -> str:
+    if isinstance(passage, str):
+        return passage
+    text = passage_text(passage)
+    name = next((as_text(passage[key]) for key in ID_KEYS if key in passage), text)
+    return (text if name == text else f"[{name}] {text}") or as_text(passage)
+
+
+def _figure(value: float | list[float] | None) -> str:
+    if isinstance(value, list):
+        return f"[{' '.join(map(_figure, value))}]"
+    return "not measured" if value is None else f"{round(value, 3):g}"
 
 
 def _spoken(turn: Any) -> str:

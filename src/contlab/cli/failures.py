@@ -23,6 +23,7 @@ from contlab.terminal import labelled, out, plain, print_line, print_prose, prin
 _SHOWN = 10
 _LONGEST_TEXT = 300
 _MOST_MODEL_COLUMNS = 3
+_MOST_EVIDENCE = 10  # lines of steps and passages for one failure in a list
 
 
 cohort = App(name="cohort", help="Save a selection of failures, and run it again.")
@@ -98,15 +99,22 @@ def _print_case(case: Case, short: ShortNames, samples: int, limit: int | None) 
     out.print(Text.assemble("\n", (plain(kind), "bold red"), plain(where)))
     fields = [("Expected", case.expected), ("Asked", case.asked)]
     fields += [("Error", case.reason)] if case.status == "error" else _answer(case)
-    fields += [("Note", note) for note in case.notes]
-    for number, turn in enumerate(() if limit else case.transcript, 1):
+    evidence = case.evidence()
+    if limit and (unseen := len(evidence) - _MOST_EVIDENCE) > 1:
+        half = _MOST_EVIDENCE // 2
+        evidence[half:-half] = [("", f"… {unseen} more; --item {case.item_id} shows them all")]
+    fields += evidence + [("Note", note) for note in case.notes]
+    for number, turn in enumerate(() if limit or case.trajectory else case.transcript, 1):
         fields += [(f"Turn {number}", turn.asked), (turn.kind or "→", turn.got)]
+    for number, step in enumerate(() if limit else case.trajectory[:-1], 1):
+        fields += [(f"Reply {number}", step.text)] * bool(step.text)
     rows = [(f"  {name}", plain(excerpt(text, limit) if limit else text)) for name, text in fields]
     out.print(labelled(rows))
 
 
 def _answer(case: Case) -> list[tuple[str, str]]:
-    failed = (at for at, turn in enumerate(case.transcript, 1) if turn.passed is False)
+    turns = [] if case.trajectory else case.transcript  # an agent's reason names its own step
+    failed = (at for at, turn in enumerate(turns, 1) if turn.passed is False)
     turn = next((f"Turn {at} of {len(case.transcript)}. " for at in failed), "")
     reason = [("Why", turn + case.reason)] if turn or case.reason else []
     return [("Got", case.got or "(nothing)"), *reason]

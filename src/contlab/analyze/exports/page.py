@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from contlab.analyze import wording
+from contlab.analyze import tables, wording
 from contlab.analyze.cases import Case, Cases, Sent
 from contlab.analyze.kinds import MEANINGS
 from contlab.analyze.outcomes import UNSCORED, Outcomes, Rows
@@ -36,6 +36,7 @@ def html(evaluation: Evaluation) -> Iterator[str]:
         failed={kind for model in made.models for kind in model.kinds},
         meanings=MEANINGS,
         words=wording,
+        tables=tables,
         widest=max(widest, 0.01),
     )
 

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from contlab.errors import InputError
 from contlab.evaluation.acting import python
 from contlab.evaluation.acting.plan import MAX_STEPS, SUITE, AgentPlan, Matching, mcp_source
+from contlab.evaluation.applications import from_lab
 from contlab.options import BaseOptions, Plain
 
 _Calling = Literal["json", "native"]
@@ -47,7 +48,7 @@ class AgentOptions(BaseOptions):
 
     def agent_options(self) -> dict[str, Any]:
         """For `Plan.suite_options`. Empty if none was given."""
-        given, here = self.model_dump(include=_RULES, exclude_defaults=True), Path.cwd()
+        given, here = self.model_dump(include=_RULES, exclude_defaults=True), from_lab(Path.cwd())
         sources = [python.source_of(each, here) for each in _listed(self.toolbox or ())]
         if sources := sources + ([mcp_source(self.mcp, here)] if self.mcp else []):
             given["sources"] = list(dict.fromkeys(sources))

@@ -1,7 +1,6 @@
 """The tools and rules of an agent's run, as its plan keeps them."""
 
 import shlex
-import sys
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -28,7 +27,11 @@ class Source(BaseModel):
     command: tuple[str, ...] = ()
     url: str | None = None
     folder: str = "."
-    """Where paths start, and a command runs."""
+    """Where paths start and a command runs, from the lab's folder."""
+
+    @property
+    def place(self) -> Path:
+        return (settings.home().resolve() / self.folder).resolve()
 
     def __str__(self) -> str:
         return self.python or self.url or shlex.join(self.command)
@@ -52,7 +55,7 @@ class AgentPlan(BaseModel):
     match_calls: Matching = "includes"
     mcp_key_env: str | None = None
     allow_dataset_code: bool = False
-    dataset_folder: str = "."
+    dataset_folder: str = ""
     listings: list[Listing] = []
     """Of every source, the rows' own and the state check among them."""
 
@@ -64,14 +67,14 @@ class AgentPlan(BaseModel):
         return next(each for each in self.listings if each.source == source)
 
 
-def mcp_source(given: Any, folder: Path) -> Source:
+def mcp_source(given: Any, folder: str) -> Source:
     """From an address, a command line, a list of words, or an entry as MCP clients have them."""
     if isinstance(given, dict) and not given.keys() - {"type", "url", "command", "args"}:
         given = given.get("url") or [given.get("command"), *(given.get("args") or ())]
     if isinstance(given, str) and given.strip().lower().startswith(("http://", "https://")):
         source = Source(url=_plain_address(given.strip()))
     else:
-        source = Source(command=_words(given), folder=str(folder))
+        source = Source(command=_words(given), folder=folder)
     if settings.redact(str(source), settings.secrets()) != str(source):
         raise _would_be_stored()
     return source
@@ -101,8 +104,7 @@ def _words(given: Any) -> tuple[str, ...]:
             "`mcp` is a command, as text or a list of words, or a server's http(s) address. "
             "For a key that the server needs, use --mcp-key-env."
         )
-    script = [sys.executable] if str(words[0]).endswith(".py") else []
-    return tuple(map(str, [*script, *words]))
+    return tuple(map(str, words))
 
 
 def _would_be_stored() -> InputError:

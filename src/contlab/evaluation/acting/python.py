@@ -28,9 +28,9 @@ _OUTAGES = ("Connect", "Timeout")
 """In the name of an exception or one of its bases, as HTTP and database clients have them."""
 
 
-def source_of(given: Any, folder: Path) -> Source:
+def source_of(given: Any, folder: str) -> Source:
     if isinstance(given, str | Path):
-        return Source(python=str(given), folder=str(folder))
+        return Source(python=str(given), folder=folder)
     if isinstance(given, dict | int | float | None):
         raise InputError(
             f"Name Python tools as FILE.py, FILE.py:FUNCTION or FILE.py:CLASS, not {given!r}."
@@ -49,18 +49,18 @@ def loaded(source: Source) -> Any:
                 "To resume elsewhere, name it as FILE.py:NAME."
             )
         return _GIVEN[str(source)]
-    return imports.load(str(source), Path(source.folder))
+    return imports.load(str(source), source.place)
 
 
 def fingerprint(source: Source) -> str:
     if not str(source).startswith("<"):
-        return imports.fingerprint(_module_of(source), Path(source.folder))
+        return imports.fingerprint(_module_of(source), source.place)
     return imports.digest(code_of(source).encode(errors="replace"))
 
 
 def code_of(source: Source) -> str:
     if not str(source).startswith("<"):
-        file = imports.locate(_module_of(source), Path(source.folder)).file
+        file = imports.locate(_module_of(source), source.place).file
         return file.read_text(errors="replace")
     given = loaded(source)
     with suppress(OSError, TypeError):
@@ -174,7 +174,7 @@ class PythonToolbox:
 
 def _compiled(source: Source) -> tuple[ModuleType, CodeType]:
     """Once, so that an edit during a run does not reach its later attempts."""
-    reference, folder = _module_of(source), Path(source.folder)
+    reference, folder = _module_of(source), source.place
     try:
         module = sys.modules[imports.load(reference, folder)]
     except InputError as error:

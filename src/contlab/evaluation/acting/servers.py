@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import sys
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -55,7 +56,7 @@ class McpToolbox:
 
     def _code(self) -> list[bytes]:
         """Of the scripts that its command names."""
-        folder = Path(self._source.folder)
+        folder = self._source.place
         scripts = [word for word in self._source.command if word.endswith((".py", *_CODE))]
         return [
             imports.fingerprint(f"{word}:__name__", folder).encode()
@@ -109,11 +110,13 @@ class McpToolbox:
             auth = BearerAuth(self._key) if self._key else None
             return Client(url, auth=auth, cache=None, keep_open_on_network_error=True)
         file.write_text(json.dumps(state))
+        words = self._source.command
+        command, *arguments = (sys.executable, *words) if words[0].endswith(".py") else words
         server = StdioServerParameters(
-            command=self._source.command[0],
-            args=list(self._source.command[1:]),
+            command=command,
+            args=arguments,
             env=self._environment | {STATE_VARIABLE: str(file)},
-            cwd=self._source.folder,
+            cwd=self._source.place,
         )
         return Client(stdio_client(server, log), cache=None)
 

@@ -1,7 +1,6 @@
 """What an item gives an agent, and what it expects of it."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from contlab.errors import InputError, located
@@ -9,6 +8,7 @@ from contlab.evaluation.acting.plan import AgentPlan, Source, mcp_source
 from contlab.evaluation.datasets.rows import parse_json
 from contlab.evaluation.records import Item
 from contlab.evaluation.routing.decisions import Call, action_in
+from contlab.models.imports import is_reference
 
 _ARGUMENT_KEYS = ("arguments", "args", "parameters", "kwargs", "input")
 
@@ -28,40 +28,38 @@ def read_task(item: Item, agent: AgentPlan) -> Task:
     script = item.script
     if "turns" in script:
         raise InputError("an agent is given one request, so `turns` cannot be played with tools.")
-    if item.tags.get("state", "").startswith("{"):
-        raise InputError("the state that an agent starts from goes in the column `initial_state`.")
     calls = script.get("expected_calls", script.get("expect"))
     with located("`expected_calls`"):
         expected_calls = None if calls is None else _calls(calls)
+    tools = _items(script.get("tools", []))
+    code = [*filter(names_code, tools), *_items(script.get("toolbox", []))]
+    offered = [_call(each).tool for each in tools if not names_code(each)]
     return Task(
-        sources=_own_sources(item, Path(agent.dataset_folder)) or agent.sources,
-        offered=_offered(script.get("tools", item.tags.get("tools") or None)),
-        system=script.get("system") or item.tags.get("system"),
+        sources=_own_sources(code, script.get("mcp"), agent.dataset_folder) or agent.sources,
+        offered=offered if offered or script.get("tools") == [] else None,
+        system=script.get("system"),
         initial_state=_state(script, "initial_state") or {},
         expected_calls=expected_calls,
         expected_state=_state(script, "expected_state") or None,
     )
 
 
-def _own_sources(item: Item, folder: Path) -> list[Source]:
-    named = _items(item.script.get("toolbox", []))
-    if not all(isinstance(each, str) for each in named):
+def names_code(value: Any) -> bool:
+    return isinstance(value, str) and (value.endswith(".py") or is_reference(value))
+
+
+def _own_sources(code: list[Any], server: Any, folder: str) -> list[Source]:
+    if not all(isinstance(each, str) for each in code):
         raise InputError("`toolbox` names Python tools, as in tools.py or tools.py:lookup.")
-    server = [mcp_source(item.script["mcp"], folder)] if "mcp" in item.script else []
-    return [Source(python=each, folder=str(folder)) for each in named] + server
+    sources = [Source(python=each, folder=folder) for each in code]
+    return sources + ([mcp_source(server, folder)] if server else [])
 
 
 def _items(value: Any) -> list[Any]:
-    """A list as a file has it: itself, JSON in a cell, words with commas between, or one value."""
-    if isinstance(value, str) and value.startswith("["):
-        value = parse_json(value)
-    elif isinstance(value, str):
+    """A list as a file has it: itself, words with commas between, or one value."""
+    if isinstance(value, str):
         return [word.strip() for word in value.replace(";", ",").split(",") if word.strip()]
     return value if isinstance(value, list) else [value]
-
-
-def _offered(tools: Any) -> list[str] | None:
-    return None if tools is None else [_call(each).tool for each in _items(tools)]
 
 
 def _calls(value: Any) -> list[Call]:

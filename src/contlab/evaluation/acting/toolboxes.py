@@ -1,12 +1,13 @@
 """Find what a run's tools offer before its first call, and hold each item to that."""
 
 import asyncio
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from contlab import progress, settings
+from contlab import progress, settings, workspace
 from contlab.errors import InputError, located, suggest
 from contlab.evaluation.acting import python
 from contlab.evaluation.acting.plan import SUITE, AgentPlan, Listing, Source
@@ -14,12 +15,14 @@ from contlab.evaluation.acting.servers import McpToolbox
 from contlab.evaluation.acting.session import Toolbox
 from contlab.evaluation.acting.suite import AgentSuite
 from contlab.evaluation.acting.task import Task, read_task
+from contlab.evaluation.applications import from_lab
 from contlab.evaluation.plan import Notice, Plan
 from contlab.evaluation.records import Item
 from contlab.evaluation.routing.decisions import require_offered
 from contlab.evaluation.scoring import Scoring
 from contlab.execution.blocking import run_blocking
 
+_CODE = re.compile(r"\w\.(?:py|js)\b|^https?://|\b(?:npx|uvx|python3?|node|docker)[\" ]")
 _LONGEST_SOURCE = 20_000  # characters of a file that a run's record keeps
 _SECONDS_TO_LIST = 120  # a command such as `npx` may have to fetch its server first
 
@@ -38,10 +41,11 @@ def toolboxes(sources: Sequence[Source], agent: AgentPlan) -> list[tuple[list[So
 def equip(plan: Plan, items: Iterable[Item], dataset: Path | None = None) -> None:
     """Put in the plan of an agent's run what its tools offer now."""
     if plan.suite != SUITE:
+        plan.warnings += [each for each in _idle_columns(items) if each not in plan.warnings]
         return
     agent = AgentPlan.of(plan)
-    if dataset or agent.dataset_folder == ".":
-        agent.dataset_folder = str(dataset.resolve().parent if dataset else Path.cwd())
+    folder = dataset.resolve().parent if dataset else Path.cwd()
+    agent.dataset_folder = agent.dataset_folder or from_lab(folder)
     sources: dict[Source, None] = {}
     for item in items:
         with located(f"Item {item.id!r}"):
@@ -96,6 +100,22 @@ def check_same_tools(run_id: str, plan: Plan) -> None:
             )
 
 
+def _idle_columns(items: Iterable[Item]) -> Iterator[Notice]:
+    """A model that is asked an agent's task without its tools fails by our doing."""
+    tags = next((item.tags for item in items), {})
+    named = [name for name in ("tools", "toolbox", "mcp") if _CODE.search(tags.get(name, ""))]
+    if columns := named or [name for name in ("expected_calls", "expected_state") if name in tags]:
+        fix = (
+            "To run what it names, add --allow-dataset-code"
+            if named
+            else "To give an agent tools, add --toolbox FILE.py or --mcp COMMAND"
+        )
+        yield Notice(
+            code="tools_not_run",
+            message=f"The column {columns[0]!r} is read as a tag, and no tool is offered. {fix}.",
+        )
+
+
 def _allowed(task: Task, agent: AgentPlan) -> list[Source]:
     if not task.sources:
         raise InputError(
@@ -112,6 +132,8 @@ def _allowed(task: Task, agent: AgentPlan) -> list[Source]:
 
 
 def _listings(sources: list[Source], agent: AgentPlan) -> list[Listing]:
+    if workspace.is_remote.get() and (sources or agent.state_check):
+        raise InputError("An agent's tools are run only from the command line or from Python.")
     found = []
     if check := agent.state_check:
         if not callable(python.loaded(check)):
