@@ -71,6 +71,7 @@ def draft(
     samples = given.samples() if samples is None else samples
     _check_size(variants, samples, limit)
     dataset.columns.replies = reply_columns(variants)
+    dataset.columns.acts = "agent" in (suite_options or {})
     dataset.columns.asks_nothing = are_all_given(variants)
     function = verifier if callable(verifier) else None
     plan = Plan(

@@ -11,7 +11,7 @@ RECOVERABLE = frozenset({"format", "envelope", "desynced", "step_limit", "trunca
 """Failure kinds that a prompt, parser or cap can mend, with no better model."""
 CHOICE_COLUMNS = ("choices", "options", "endings")
 AGENT_COLUMNS = ("toolbox", "mcp", "initial_state", "expected_calls", "expected_state")
-"""Any one of these in `Item.script` makes an item an agent's."""
+"""In `Item.script` where a run has tools to run. In any other they are tags."""
 AS_TYPED = "as_typed"
 """In `Item.script`: the tags that were tidied, as the file has them, for a prompt to quote."""
 

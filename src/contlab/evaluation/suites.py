@@ -6,7 +6,7 @@ from contlab.evaluation.acting.suite import AgentSuite
 from contlab.evaluation.likelihood import suite as likelihood
 from contlab.evaluation.multi_turn.suite import MultiTurnSuite
 from contlab.evaluation.plan import Plan
-from contlab.evaluation.records import AGENT_COLUMNS, Item
+from contlab.evaluation.records import Item
 from contlab.evaluation.routing.suite import RoutingSuite
 from contlab.evaluation.scoring import Scoring
 from contlab.evaluation.suite import Suite
@@ -19,7 +19,7 @@ def suite_name(item: Item, plan: Plan | None = None) -> str:
         return images.SUITE
     if plan and plan.suite_options.get("scoring") == likelihood.SUITE:
         return likelihood.SUITE
-    if (plan and AGENT in plan.suite_options) or not item.script.keys().isdisjoint(AGENT_COLUMNS):
+    if plan and AGENT in plan.suite_options:
         return AGENT
     if "turns" in item.script:
         return "multi-turn"

@@ -15,7 +15,7 @@ from contlab.verifiers import jsontext
 from contlab.verifiers.algebra import MathEquiv, SympyEquiv
 from contlab.verifiers.base import Verifier, excerpt
 from contlab.verifiers.choices import final_choice
-from contlab.verifiers.code import PythonUnittest
+from contlab.verifiers.code import PythonCompletion, PythonUnittest
 from contlab.verifiers.elements import OrderedEquality, SetEquality
 from contlab.verifiers.fields import Fields
 from contlab.verifiers.ifeval import IfEval
@@ -37,7 +37,7 @@ MAX_ELEMENTS = 64  # each is run on every reply
 _BUILT_IN: list[type[Verifier]] = [
     *(Exact, Contains, Regex, FormatConstraint, Chrf, NumericTolerance, JsonSchema),
     *(SetEquality, OrderedEquality, MathEquiv, SympyEquiv, PythonUnittest),
-    *(Label, Fields, IfEval, QaMatch, TokenF1, LatexMatch),
+    *(PythonCompletion, Label, Fields, IfEval, QaMatch, TokenF1, LatexMatch),
 ]
 TYPES: dict[str, type[Verifier]] = {each.model_fields["type"].default: each for each in _BUILT_IN}
 

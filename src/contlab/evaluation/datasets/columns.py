@@ -1,7 +1,6 @@
 """What the columns mean: one row becomes one item."""
 
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -43,6 +42,8 @@ class Columns:
     """One column or, for an object with a field from each, several with commas between."""
     replies: tuple[str, ...] = ()
     """The lower-case names of the columns that hold replies made elsewhere."""
+    acts: bool = False
+    """The run has tools to run, so an agent's columns are no tags."""
     asks_nothing: bool = False
     """Every reply exists already, so an item needs no input."""
     _inputs: tuple[str, ...] = field(init=False)
@@ -90,7 +91,7 @@ class Columns:
         for name in (*roles.values(), "id", "cluster"):
             values.pop(name, None)
         item.verifier = _structure("verifier", values.pop("verifier", None))
-        item.script = _take_script(values)
+        item.script = _take_script(values, self.acts)
         if needs_input and item.input is None and "turns" not in item.script:
             if not self.asks_nothing:
                 empty = roles.get("input", "turns")
@@ -220,16 +221,10 @@ def _structure(name: str, value: Any) -> Any:
     return label(value) or None if isinstance(value, str) else value
 
 
-def _take_script(values: dict[str, Any]) -> dict[str, Any]:
-    """Outside a conversation or a routing task, `system` and `tools` are ordinary tags."""
-    tools = as_text(values.get("tools"))
-    if '"name"' not in tools and re.search(r"\w\.py\b|\w\.\w+:[A-Za-z_]", tools):
-        values.setdefault("toolbox", values.pop("tools"))
-    # A single word under `mcp` is a tag, and no command.
-    acts = any(name in values for name in AGENT_COLUMNS if name != "mcp") or bool(
-        re.search(r"\S[\s./]\S", as_text(values.get("mcp")))
-    )
-    if not (acts or "turns" in values or "expect" in values or '"name"' in tools):
+def _take_script(values: dict[str, Any], acts: bool) -> dict[str, Any]:
+    """Outside a conversation, routing or an agent's run, `system` and `tools` are ordinary tags."""
+    routes = "expect" in values or '"name"' in as_text(values.get("tools"))
+    if not (acts or routes or "turns" in values):
         return {}
     if acts and as_text(values.get("state")).lstrip().startswith("{"):
         values.setdefault("initial_state", values.pop("state"))
