@@ -50,7 +50,9 @@ def validated(schema: type[M], values: Mapping[str, Any]) -> M:
     try:
         return schema(**{name: value for name, value in values.items() if value is not None})
     except ValidationError as error:
-        problem = error.errors()[0]
+        problem = max(
+            error.errors(), key=lambda each: len(each["loc"])
+        )  # of a union, the likeliest
         name = str(problem["loc"][0])
         if problem["type"] == "value_error":
             message = f"{problem['ctx']['error']}."
