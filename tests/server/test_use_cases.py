@@ -28,7 +28,7 @@ COMMAND_OF = {
     "save_cohort": "cohort save",
     "run_cohort": "cohort run",
 }
-NOT_USE_CASES = {"serve", "mcp", "demo", "doctor", "models", "watch", "routing"}
+NOT_USE_CASES = {"init", "serve", "mcp", "demo", "doctor", "models", "watch", "routing"}
 GROUPS = {"deploy", "corpus", "template", "cache"}
 
 

@@ -118,6 +118,8 @@ class _Reader:
             return "cache", not value
         if plain == "rubric" and isinstance(value, str) and "\n" in value:
             return "rubric_text", value
+        if plain == "tools" and value not in ("json", "native") and not str(value).isalnum():
+            return "toolbox", value  # so that `--tools native` does not take them away
         if plain in self._names:
             return self._names[plain], value
         if plain in (*self._schema.model_fields, "dry_run", "json"):

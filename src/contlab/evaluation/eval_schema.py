@@ -28,7 +28,8 @@ def eval_schema(options: type[BaseModel]) -> Schema:
     }
     typed: dict[str, Any] = {n: (f.annotation, f) for n, f in fields.items() if n not in written}
     typed |= {"variant": (Variant, ...), "metric": (MetricEntry, ...)}
-    derived = create_model("Derived", **typed).model_json_schema()
+    model = create_model("model", **typed)
+    derived = model.model_json_schema()
     properties: Schema = {"no_cache": {"type": "boolean"}, "no-cache": {"type": "boolean"}}
     for name, field in fields.items():
         shape = written.get(name) or derived["properties"][name]

@@ -30,8 +30,11 @@ from contlab.verifiers.specs import SHORTHANDS
 M = TypeVar("M", bound=BaseModel)
 Confine = Callable[[str], Path]
 
-# Only a person at a shell may run a model's code, or choose where a key or a message goes.
-_LOCAL_ONLY = ("allow_code", "allow_unconfined_code", "api_key_env", "notify")
+# Only a person at a shell may run code, or choose where a key or a message goes.
+_LOCAL_ONLY = (
+    *("allow_code", "allow_unconfined_code", "allow_dataset_code"),
+    *("toolbox", "mcp", "state_check", "api_key_env", "mcp_key_env", "notify"),
+)
 _PYTHON_ONLY = {"resume": ("models", "verifier", "metrics")}
 _TAKE_A_LOG = ("review", "continue_run")
 

@@ -88,8 +88,9 @@ class HttpTarget(BaseModel):
         """What the templates may name, once they are known to carry all that the request holds."""
         *earlier, last = request.messages
         system = [each["content"] for each in earlier if each["role"] == "system"]
-        values = {"max_tokens": request.max_tokens, "temperature": request.temperature}
-        values |= {"prompt": last.get("content"), "sample": request.sample, **(request.row or {})}
+        values: dict[str, Any] = {"prompt": last.get("content"), "sample": request.sample}
+        values |= {"max_tokens": request.max_tokens, "temperature": request.temperature}
+        values |= request.row or {}
         values |= {name.lower(): value for name, value in request.params.items()}
         values |= {"input": last.get("content"), "messages": request.messages}
         values |= {"system": system[0]} if system else {}

@@ -14,7 +14,7 @@ import re
 import sys
 import threading
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import redirect_stdout
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -87,6 +87,7 @@ def code_of(reference: str, folder: Path | None = None) -> Code:
     files = sources(found.file, found.folders)
     loaders = [each for each in _loaders(files).values() if isinstance(each, _Loader)]
     read = {path: stamp for each in loaders for path, stamp in each.read.items()}
+    read = {path: stamp for path, stamp in read.items() if path not in files}
     hashes = {path: stamp[:16] for path, stamp in read.items() if reads.is_text(path)}
     hashes |= {path: digest(source) for path, source in files.items()}
     later = next((each.read_later for each in loaders if Path(each.path) == found.file), {})
@@ -180,22 +181,23 @@ def _by_file(file: Path, name: str) -> ModuleType:
     return sys.modules[name]
 
 
-def _loaders(files: Iterable[Path]) -> dict[str, Any]:
-    """Of the modules that are loaded from these files, by their names."""
+def _loaders(files: Collection[Path]) -> dict[str, Any]:
+    """Of the modules from these files, and of those that they imported by a computed name."""
     names, found = {file.name for file in files}, {}
     for name, module in list(sys.modules.items()):
         # A subclass may be a library's lazy module, which a look would wake.
-        held = vars(module) if type(module) is ModuleType else {}
-        file = Path(held.get("__file__") or "")
-        if name != "__main__" and file.name in names and file.resolve() in files:
-            found[name] = held.get("__loader__")
-    return found
+        file = type(module) is ModuleType and name != "__main__" and vars(module).get("__file__")
+        if file and file.rpartition(os.sep)[2] in names and Path(file).resolve() in files:
+            found[name] = vars(module).get("__loader__")
+    ours = (each for each in found.values() if isinstance(each, _Loader))
+    more = {path.resolve() for each in ours for path in each.opened if path.suffix == ".py"}
+    return found if more <= {*files} else _loaders({*files, *more})
 
 
-def _forget_edited(files: dict[Path, bytes]) -> None:
+def _forget_edited(files: Collection[Path]) -> None:
     """Unless each of these that is loaded is known to be as its file is, all are loaded again."""
     loaders = _loaders(files)
-    if all(isinstance(each, _Loader) and each.is_current(files) for each in loaders.values()):
+    if all(isinstance(each, _Loader) and each.is_current() for each in loaders.values()):
         return
     for name in loaders:
         module, (package, _, last) = sys.modules.pop(name), name.rpartition(".")
@@ -227,10 +229,13 @@ class _Loader(SourceFileLoader):
         self.read: reads.Reads = {}
         self.read_later: reads.Reads = {}
 
-    def is_current(self, files: dict[Path, bytes]) -> bool:
-        read = self.read_later | self.read
-        unchanged = all(reads.stamp(path) == stamp for path, stamp in read.items())
-        return unchanged and files.get(Path(self.path).resolve()) == self.source
+    @property
+    def opened(self) -> reads.Reads:
+        return self.read_later | self.read
+
+    def is_current(self) -> bool:
+        unchanged = all(reads.stamp(path) == stamp for path, stamp in self.opened.items())
+        return unchanged and Path(self.path).is_file() and self.get_data(self.path) == self.source
 
     def get_code(self, fullname: str) -> CodeType:
         self.source = self.get_data(self.path)
@@ -241,17 +246,14 @@ class _Loader(SourceFileLoader):
         if root:
             own = {"__import__": _Importer(root), "print": _print_aside}
             vars(module)["__builtins__"] = vars(builtins) | own
+        code = self.get_code(module.__name__)  # a read of its importer's
         if not _loading.get():
-            super().exec_module(module)  # what it reads counts for the call that imports it
+            exec(code, vars(module))  # what it reads counts for the call that imports it
             return
         # A file that it writes now, such as an index, is one that it will read the next time.
         with reads.noting(self.read, written_too=True):
-            super().exec_module(module)
-        self.read = {path: stamp for path, stamp in self.read.items() if _is_input(path)}
-
-
-def _is_input(path: Path) -> bool:
-    return path.suffix not in (".py", ".pyc", ".log")
+            exec(code, vars(module))
+        self.read = {path: reads.stamp(path) for path in self.read}
 
 
 def _print_aside(*values: Any, file: Any = None, **options: Any) -> None:

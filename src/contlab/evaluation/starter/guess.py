@@ -18,25 +18,33 @@ from contlab.verifiers import jsontext
 from contlab.verifiers.targets import elements
 
 ROWS_READ = 5000  # a file may be sorted by class, so a few hundred could show only one
+AGENT_COLUMNS = {"expected_calls", "expected_state", "initial_state"}
 _MOST_CLASSES = 200
 _SHORT_ANSWER = 8  # words; a longer one can be right in too many ways to match exactly
 
 _CLASS = "label|category|class|intent|sentiment|topic|tag|department|queue|team|priority|emotion"
 # From the surest to the least sure. Each is searched for among the words of a column's name.
-_INPUTS = ("input|question|query|prompt|instruction|problem", "text|ticket|message|utterance|email")
-_INPUTS += (
-    "sentence|review|tweet|comment|body|content|description|request|document|article|source",
+_INPUTS = (
+    "input|question|query|prompt|instruction|problem",
+    "text|ticket|message|utterance|email",
+    "sentence|review|tweet|comment|body|content|request|document|article|source",
 )
-_TARGETS = ("target|expected|gold|golden|truth|ideal|reference|correct|best", "answer|answers")
-_TARGETS += (_CLASS, "solution|output|completion|summary|translation|response")
+_TARGETS = (
+    "target|expected|gold|golden|truth|ideal|reference|correct|best",
+    "answer",
+    _CLASS,
+    "solution|output|completion|summary|translation|response",
+)
 _REPLIES = "reply|response|prediction|predicted|generated|actual|output"
 _NEITHER = re.compile(
-    r"(.* )?(id|ids|uuid|index|idx|url|date|time|timestamp|created at)|unnamed.*|"
+    r"(.* )?(ids?|uuid|index|idx|url|date|time|timestamp|created at|split|levels?|difficulty)"
+    r"|unnamed.*|"
 )
 _BESIDE_INPUT = re.compile(
     r"contexts?|passage|subject|premise|hypothesis|(sentence|question) ?[12]"
 )
 _OPTION = re.compile(r"(?:(?:option|choice) ?)?([a-j])|options|choices")
+_WORKED = re.compile(r"\n(####|A:|Answer:) ?\$?-?\d[\d,.]{0,30}\Z")
 _NUMBER = re.compile(r"[-+]?[$€£]?(0|[1-9][\d,. ]{0,30}|0?[.,]\d+)(e[-+]?\d+)? ?%?", re.IGNORECASE)
 
 
@@ -68,7 +76,7 @@ class Column:
         return few and self.length <= _SHORT_ANSWER
 
     def has(self, words: str) -> bool:
-        return bool(re.search(rf"\b({words})\b", self.words))
+        return bool(re.search(rf"\b({words})s?\b", self.words))
 
     def all_are(self, pattern: str | re.Pattern[str]) -> bool:
         return all(re.fullmatch(pattern, cell) for cell in self.cells)
@@ -86,6 +94,7 @@ class Guess:
     other_classes: list[Column]
     has_own_checks: bool
     """Its rows say how they are scored."""
+    needs_tools: bool
 
 
 def read_columns(source: str) -> list[Column]:
@@ -105,6 +114,7 @@ def guess(columns: Sequence[Column], app: App | None) -> Guess:
     names = {column.name.lower() for column in columns}
     free = [c for c in columns if not _NEITHER.fullmatch(c.words) and not _is_passages(c.name)]
     free = [c for c in free if c.name.lower() not in ("verifier", "cluster", "tools", "expect")]
+    free = [column for column in free if column.name.lower() not in AGENT_COLUMNS]
     asked = None if "turns" in names else _input(free or columns)
     free = [column for column in free if column is not asked]
     beside = [c for c in free if _BESIDE_INPUT.fullmatch(c.words) or _OPTION.fullmatch(c.words)]
@@ -120,7 +130,8 @@ def guess(columns: Sequence[Column], app: App | None) -> Guess:
         gold_passages=gold,
         replies=[column for column in rest if column.has(_REPLIES)],
         other_classes=[column for column in rest if column.has(_CLASS)],
-        has_own_checks=has_own_checks,
+        has_own_checks=has_own_checks or bool(names & AGENT_COLUMNS),
+        needs_tools=bool(names & AGENT_COLUMNS),
     )
 
 
@@ -138,7 +149,7 @@ def _named(columns: Sequence[Column], usual: Iterable[str], words: Iterable[str]
 
 def _input(columns: Sequence[Column]) -> Column:
     texts = [c for c in columns if not (c.repeats or c.all_are(_NUMBER) or c.has(_TARGETS[0]))]
-    texts = [c for c in texts if not c.has(f"answer|answers|{_CLASS}|{_REPLIES}")] or texts
+    texts = [c for c in texts if not c.has(f"answer|{_CLASS}|{_REPLIES}")] or texts
     named = _named(columns, INPUT_NAMES, ()) or _named(texts, (), _INPUTS)
     return named or max(texts or columns, key=lambda column: column.length)
 
@@ -151,8 +162,8 @@ def _targets(columns: Sequence[Column], app: App | None) -> list[Column]:
         if len(fields) > 1 and not any("," in column.name for column in fields):
             return fields
     # `correct` may say whether a stored reply was, and `reference` may be a link.
-    usable = [c for c in columns if not (c.words == "correct" and len(c.classes) < 3)]
-    usable = [c for c in usable if not c.all_are(r"https?://\S+")]
+    usable = [c for c in columns if not (c.has("correct") and c.all_are("(?i)true|false|0|1"))]
+    usable = [c for c in usable if not (c.all_are(r"https?://\S+") or c.name.startswith("__"))]
     repeated = [column for column in usable if column.repeats and len(column.classes) > 1]
     last = repeated[-1:] or (usable if len(usable) == 1 else [])
     return [named] if (named := usual or _named(usable, (), _TARGETS)) else list(last)
@@ -168,7 +179,7 @@ def verifiers(found: Guess) -> list[str]:
         return ["fields", "json"]
     if target.all_are(r"\(?[A-J]\)?") and not (is_class and not found.beside):
         return ["choice"]
-    if target.all_are(_NUMBER) or all("####" in cell for cell in cells):
+    if target.all_are(_NUMBER) or all(map(_WORKED.search, cells)):
         is_class = is_class or (target.repeats and set(target.classes) <= {"-1", "0", "1"})
         return ["label" if is_class else "number", "exact"]
     if sum(bool(re.search(r"\\(frac|sqrt|boxed|pi)\b", cell)) for cell in cells) > len(cells) / 20:

@@ -96,6 +96,8 @@ class Starter:
             yield f"  # The file also has {', '.join(self.app.others[:8])}."
         yield "  # - {name: plain, model: openai/MODEL, system: Be brief.}"
         yield '  # - {name: api, http: {url: "http://localhost:8000/ask", body: {q: "{input}"}, reply: answer}}'  # noqa: E501
+        if self.found.needs_tools:
+            yield "toolbox: tools.py  # the Python functions that the model may call"
         if not (self.app or self._asks_nothing) and (system := self._instruction()):
             yield f"system: {_scalar(system)}"
 
