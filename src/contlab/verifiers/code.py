@@ -1,4 +1,4 @@
-"""The verifier that runs a model's Python against tests."""
+"""The verifiers that run a model's Python against tests."""
 
 import ast
 import json
@@ -62,17 +62,15 @@ class PythonUnittest(Verifier):
     def _check(self, answer: str) -> Verdict:
         if self.extract != "code":
             return super()._check(answer)
-        found = marks.code_blocks(answer)
-        python = [code for language, code in found if language[:2] in ("", "py")]
-        return self._verdict(answer, python or [code for _, code in found])
+        return self._verdict(_Reply(answer, _fenced(answer)))
 
     def judge(self, answer: str) -> Verdict:
-        return self._verdict(answer, [])
+        return self._verdict(_Reply(answer))
 
-    def _verdict(self, reply: str, blocks: list[str]) -> Verdict:
+    def _verdict(self, reply: "_Reply") -> Verdict:
         if refusal := confinement.refusal():
             raise VerifierError(refusal)
-        outcome = _run(self.test_source, self.timeout_seconds, reply, blocks)
+        outcome = _run(self.test_source, self.timeout_seconds, reply)
         if broken := outcome.get("broken"):
             raise VerifierError(f"The tests themselves are broken: {broken}. Mend test_source.")
         if limit := outcome.get("limit"):
@@ -87,9 +85,47 @@ class PythonUnittest(Verifier):
         return f"Python that passes these tests:\n{self.test_source.strip()}"
 
 
-def _run(tests: str, seconds: float, reply: str, blocks: list[str]) -> dict[str, Any]:
+class PythonCompletion(PythonUnittest):
+    """As code benchmarks ask: the reply finishes a function, or writes it whole.
+
+    Prose around the code is left out, and so are the tests and examples that run on after it.
+    """
+
+    reads_unfinished: ClassVar[bool] = True
+
+    type: Literal["python_completion"] = "python_completion"  # type: ignore[assignment]
+    extract: Literal["code"] = "code"
+    normalization: Literal["none"] = "none"
+    prompt: str = Field(default="", description="Code that ends with the function to finish.")
+
+    @field_validator("prompt")
+    @classmethod
+    def _ends_in_a_function(cls, prompt: str) -> str:
+        if prompt and not re.search(r"^(?:async +)?(?:def|class) +\w", prompt, re.MULTILINE):
+            raise ValueError("it holds no function to finish. Leave it out if there is none")
+        return prompt
+
+    def _check(self, answer: str) -> Verdict:
+        return self._verdict(_Reply(answer, _fenced(answer), self.prompt))
+
+
+class _Reply(NamedTuple):
+    reply: str
+    blocks: list[str] | None = None
+    """Its fenced code. None if the whole reply must be code."""
+    prompt: str | None = None
+    """Not None for a completion."""
+
+
+def _fenced(reply: str) -> list[str]:
+    found = marks.code_blocks(reply)
+    python = [code for language, code in found if language[:2] in ("", "py")]
+    return python or [code for _, code in found]
+
+
+def _run(tests: str, seconds: float, reply: _Reply) -> dict[str, Any]:
     token, read = secrets.token_hex(), _read_tests(tests)
-    request = {"reply": reply, "blocks": blocks, "tests": tests, **read._asdict()}
+    request = {**reply._asdict(), "tests": tests, **read._asdict()}
     with _CORES, closing(Child("unit.py", _editable(read.imports))) as child:
         limit = TimeLimit(child.session, seconds)
         child.send({**request, "longest": limit.longest + seconds, "token": token})
@@ -139,7 +175,7 @@ def _check_imports(tests: str) -> None:
 @lru_cache(maxsize=1024)
 def _import_problem(statement: str) -> str | None:
     """Tried where the tests will run, since that process sees fewer packages than this one."""
-    outcome = _run(f"{statement}\nassert True", _IMPORT_SECONDS, statement, [])
+    outcome = _run(f"{statement}\nassert True", _IMPORT_SECONDS, _Reply(statement))
     problem = outcome.get("problem") or outcome.get("limit")
     return str(problem).removeprefix("The code stopped with ").rstrip(".") if problem else None
 

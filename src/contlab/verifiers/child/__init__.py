@@ -1,1 +1,1 @@
-"""Scripts that run in a child process. They import nothing from contlab, to start quickly."""
+"""Scripts that run in a child process. They import only each other, to start quickly."""

@@ -4,6 +4,7 @@ import os
 import resource
 import runpy
 import sys
+import types
 from contextlib import suppress
 
 MEMORY = 2 * 2**30  # enough to import NumPy or SymPy, and not to swamp the machine
@@ -17,6 +18,9 @@ def _main() -> None:
         with suppress(ValueError, OSError):  # already lower, or one that macOS does not have
             resource.setrlimit(kind, (limit, limit))
     os.environ.clear()
+    # The scripts import each other, and the rest of contlab is out of reach.
+    package = sys.modules["contlab.verifiers.child"] = types.ModuleType("contlab.verifiers.child")
+    package.__path__ = [__file__.rpartition("/")[0]]
     runpy.run_path(sys.argv[1], run_name="__main__")
 
 

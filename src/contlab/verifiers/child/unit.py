@@ -19,7 +19,8 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-_DEFINITION = re.compile(r"^(?:async +)?(?:def|class) +(\w+)", re.MULTILINE)
+from contlab.verifiers.child.solutions import Block, blocks_in, completing, run
+
 _TEST_FILE = "checks.py"
 
 
@@ -27,37 +28,7 @@ class BrokenTestsError(Exception):
     """The fault is in the tests, whatever the candidate wrote."""
 
 
-class _Block:
-    """One block of code, and the global names that it defines and uses."""
-
-    def __init__(self, source: str) -> None:
-        self.source, self.tree = source, _parsed(source)
-        self.defines = set(_DEFINITION.findall(source))
-        self.body = self.tree.body if self.tree else []
-        for statement in self.body:
-            if isinstance(statement, ast.Assign | ast.AnnAssign):
-                self.defines |= _names(statement, ast.Store) - vars(builtins).keys()
-        self.uses = _names(self.tree, ast.Load) - _local(self.tree) if self.tree else set()
-
-
-def _parsed(source: str) -> ast.Module | None:
-    try:
-        return ast.parse(source)
-    except (SyntaxError, ValueError):
-        return None
-
-
-def _names(tree: ast.AST, context: type[ast.expr_context]) -> set[str]:
-    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, context)}
-
-
-def _local(tree: ast.AST) -> set[str]:
-    arguments = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
-    return arguments | _names(tree, ast.Store)
-
-
-def _wanted(tests: _Block) -> set[str]:
+def _wanted(tests: Block) -> set[str]:
     """The names that the tests take from the solution, bare or as `solution.name`."""
     wanted = tests.uses - tests.defines
     for node in (node for statement in tests.body for node in ast.walk(statement)):
@@ -68,39 +39,13 @@ def _wanted(tests: _Block) -> set[str]:
     return wanted
 
 
-def _solution(blocks: list[_Block], wanted: set[str]) -> types.ModuleType:
-    """Run the blocks that hold the last definition of what the tests need, and of what that needs.
-
-    So a helper is found in any block, a correction replaces its draft, and a block of usage or of
-    the model's own tests gives only its imports.
-    """
-    latest = {name: at for at, block in enumerate(blocks) for name in block.defines}
-    main = max((latest[name] for name in wanted & latest.keys()), default=len(blocks) - 1)
-    chosen, names = {main}, [*wanted, *blocks[main].uses]
-    for name in names:
-        if (at := latest.get(name, main)) not in chosen:
-            chosen.add(at)
-            names += blocks[at].uses
-    module = sys.modules["solution"] = sys.modules["candidate"] = types.ModuleType("solution")
-    with open("solution.py", "w", errors="replace") as file:  # noqa: PTH123
-        file.write("\n".join(blocks[at].source for at in sorted(chosen)))  # for a spawned process
-    for at, block in enumerate(blocks):
-        if at not in chosen:
-            _run_each([s for s in block.body if isinstance(s, ast.Import | ast.ImportFrom)], module)
-    for at in sorted(chosen):
-        if at == main or blocks[at].tree is None:
-            exec(compile(blocks[at].tree or blocks[at].source, "solution.py", "exec"), vars(module))
-        else:
-            _run_each(blocks[at].body, module)
-    return module
-
-
-def _run_each(statements: list[ast.stmt], module: types.ModuleType) -> None:
-    """A helper may share its block with a draft's example that fails."""
-    future = [s for s in statements if getattr(s, "module", None) == "__future__"]
-    for statement in statements:
-        with suppress(Exception, SystemExit):
-            exec(compile(ast.Module([*future, statement], []), "solution.py", "exec"), vars(module))
+def _solution(request: dict[str, Any], wanted: set[str]) -> types.ModuleType:
+    reply, fenced, prompt = request["reply"], request["blocks"], request["prompt"]
+    if prompt:
+        blocks = completing(prompt, reply, fenced)
+    else:
+        blocks = [Block(reply)] if fenced is None else blocks_in(reply, fenced, wanted)
+    return run(blocks, wanted, prompt)
 
 
 def _tests(module: types.ModuleType) -> Iterator[Any]:
@@ -170,7 +115,7 @@ def _machinery() -> list[Any]:
     return [(part, {k: v for k, v in vars(part).items() if callable(v)}) for part in parts]
 
 
-def _run_source(tests: _Block, module: types.ModuleType, first_use: int) -> tuple[int, str] | None:
+def _run_source(tests: Block, module: types.ModuleType, first_use: int) -> tuple[int, str] | None:
     """Run the top level of the tests. Returns the line at which it failed, and why."""
     try:
         exec(compile(tests.source, _TEST_FILE, "exec"), vars(module))
@@ -187,7 +132,7 @@ def _run_source(tests: _Block, module: types.ModuleType, first_use: int) -> tupl
     return None
 
 
-def _first_use(tests: _Block, names: set[str]) -> int:
+def _first_use(tests: Block, names: set[str]) -> int:
     """The first top-level line of the tests that the solution can make fail."""
     for statement in tests.body:
         if names & set(re.findall(r"\w+", ast.unparse(statement))):
@@ -197,10 +142,8 @@ def _first_use(tests: _Block, names: set[str]) -> int:
 
 def _outcome(request: dict[str, Any]) -> dict[str, Any]:
     unittest.main = lambda *_, **__: None  # type: ignore[assignment]
-    before, tests, checks = _machinery(), _Block(request["tests"]), request["checks"]
-    reply = _Block(request["reply"])
-    blocks = [] if reply.tree else [_Block(each) for each in request["blocks"]]
-    solution = _solution(blocks or [reply], _wanted(tests))
+    before, tests, checks = _machinery(), Block(request["tests"]), request["checks"]
+    solution = _solution(request, _wanted(tests))
     names = {name: value for name, value in vars(solution).items() if not name.startswith("__")}
     name = "__main__" if request["is_script"] else "checks"
     module = sys.modules[name] = types.ModuleType(name)
