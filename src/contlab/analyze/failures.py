@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,14 @@ from contlab.analyze.cases import Case, Cases
 from contlab.analyze.kinds import ERRORS, MEANINGS, as_kind
 from contlab.analyze.names import find_model
 from contlab.analyze.outcomes import Outcomes, Rows
+from contlab.analyze.patterns.finding import described, patterns
+from contlab.analyze.patterns.records import Explained, Pattern
 from contlab.analyze.tags import tag_values
 from contlab.errors import InputError, NotFoundError, suggest
 from contlab.evaluation.records import RECOVERABLE
 from contlab.evaluation.stored import Evaluation
+from contlab.models.calls import Model
+from contlab.models.limits import Limits
 from contlab.options import BaseOptions
 
 Mask = NDArray[np.bool_]
@@ -59,6 +63,15 @@ class Failures(Mix):
     """What `counts` would be with no filter on the kind."""
     offset: int
     failures: list[Case]
+    patterns: list[Pattern] = []
+    """What they have in common, over all pages. Given with the first page only."""
+    explained: Explained | None = None
+    """Set where a model was asked for further patterns."""
+
+
+class Explainer(NamedTuple):
+    model: Model
+    limits: Limits
 
 
 def failures(
@@ -67,15 +80,18 @@ def failures(
     *,
     offset: int = 0,
     limit: int | None = None,
+    explainer: Explainer | None = None,
 ) -> Failures:
     """In the dataset's order. Errors are listed too, under their own kinds."""
     if offset < 0 or (limit or 0) < 0:
         raise InputError("--offset and --limit cannot be negative.")
     selection, outcomes = selection or Selection(), Outcomes(evaluation)
-    available = of_any_kind(outcomes, selection)
+    among = _among(outcomes, selection)
+    available = _failing(outcomes, among, selection.text)
     rows = of_kinds(outcomes, available, selection.kinds)
     variants = outcomes.results["variant"][rows]
-    return Failures(
+    passes = among[:0] if selection.kinds or selection.text else among[outcomes.kinds[among] == 0]
+    found = Failures(
         **dict(_mix(outcomes, rows)),
         run_id=evaluation.run.run_id,
         models=[
@@ -85,7 +101,14 @@ def failures(
         available=outcomes.counted(outcomes.kinds[available]),
         offset=offset,
         failures=list(Cases(evaluation).at(outcomes.keys(rows[offset:][:limit]))),
+        patterns=[] if offset else patterns(outcomes, rows, among, passes),
     )
+    if explainer:
+        from contlab.analyze.patterns.explaining import explain
+
+        groups, found.explained = explain(outcomes, rows, *explainer)
+        found.patterns += described(outcomes, sorted(groups, key=lambda each: -len(each.rows)))
+    return found
 
 
 def _mix(outcomes: Outcomes, rows: Rows) -> Mix:
@@ -103,8 +126,13 @@ def _mix(outcomes: Outcomes, rows: Rows) -> Mix:
 
 def of_any_kind(outcomes: Outcomes, selection: Selection) -> Rows:
     """The failures and errors that fit all of the selection but its kinds."""
+    return _failing(outcomes, _among(outcomes, selection), selection.text)
+
+
+def _among(outcomes: Outcomes, selection: Selection) -> Rows:
+    """The results of the selection's models and items, whatever became of them."""
     evaluation, results = outcomes.evaluation, outcomes.results
-    chosen = outcomes.kinds > 0
+    chosen = np.ones(len(results), dtype=bool)
     if selection.models:
         numbers = [outcomes.models.index(find_model(evaluation, m)) for m in selection.models]
         chosen &= np.isin(results["variant"], numbers)
@@ -112,8 +140,12 @@ def of_any_kind(outcomes: Outcomes, selection: Selection) -> Rows:
         chosen &= np.isin(results["item"], _positions(evaluation, selection.items))
     for tag, values in selection.tags.items():
         chosen &= _tagged(evaluation, tag, values)[results["item"]]
-    rows = np.flatnonzero(chosen)
-    return rows[_mentioning(outcomes, rows, selection.text)] if selection.text else rows
+    return np.flatnonzero(chosen)
+
+
+def _failing(outcomes: Outcomes, among: Rows, text: str | None) -> Rows:
+    rows = among[outcomes.kinds[among] > 0]
+    return rows[_mentioning(outcomes, rows, text)] if text else rows
 
 
 def of_kinds(outcomes: Outcomes, rows: Rows, kinds: list[str]) -> Rows:
