@@ -8,6 +8,7 @@ from typing import Any
 from contlab import progress, settings
 from contlab.evaluation.acting.actor import Actor
 from contlab.evaluation.datasets.columns import digest
+from contlab.evaluation.judge import conversations
 from contlab.evaluation.judge.grading import Grader
 from contlab.evaluation.metrics.measuring import Measuring
 from contlab.evaluation.plan import Judge, Plan, Variant
@@ -34,7 +35,10 @@ def lane(evaluation: Evaluation, number: int) -> Iterator[tuple[str, Cell]]:
     variant = evaluation.plan.variants[number]
     for key, item in evaluation.items.items():
         for sample in range(evaluation.plan.samples):
-            yield cell_key(key, number, sample), Cell(item, variant, sample)
+            yield (
+                cell_key(key, number, sample),
+                Cell(item, conversations.for_item(variant, item), sample),
+            )
 
 
 class Attempts:
@@ -98,6 +102,8 @@ class Attempts:
         outcome = await self._suite.attempt(cell.item, cell.variant, ask)
         if not (judge := self._plan.judge):
             return outcome
+        if conversations.is_rated(cell.item):
+            return await self._grader.rate(judge, key, cell.item, cell.replies)
         if outcome.kind:
             return Outcome(False, 0.0, outcome.kind)
         return await self._grader.grade(judge, key, cell.item, cell.variant, cell.replies[-1])

@@ -75,6 +75,11 @@ def resume(
 ) -> Ending:
     """`limits` replace those that the run last had. Python functions must be given again."""
     evaluation = Evaluation.find(store, ref)
+    if tool := evaluation.plan.imported_from:
+        raise InputError(
+            f"Run {evaluation.run.run_id} was imported from {tool}, so it cannot be resumed here. "
+            "Finish it there, and import it again. `contlab rescore` can score its replies."
+        )
     if verifier is not None and not (callable(verifier) and evaluation.plan.verifier_function):
         raise InputError("A run keeps its verifier. To score it another way, rescore it.")
     merged = limits.over(running.last_limits(evaluation))
@@ -83,7 +88,11 @@ def resume(
 
 
 def rescore(store: Store, ref: str, options: ScoreOptions) -> Ending:
-    parent, scoring, metrics = Evaluation.find(store, ref), scorer(options), metrics_of(options)
+    parent = Evaluation.find(store, ref)
+    named_alone = options.judge and not (options.rubric or options.rubric_text or options.metrics)
+    if named_alone and parent.plan.judge and parent.plan.protocol:  # keep the preset's rubric
+        options = options.model_copy(update={"rubric_text": parent.plan.judge.rubric})
+    scoring, metrics = scorer(options), metrics_of(options)
     if scoring is None and not metrics.specs:
         raise InputError(
             "Say how to score: --verifier V, --metric NAME=V, or --judge MODEL --rubric FILE."

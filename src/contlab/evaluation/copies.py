@@ -61,6 +61,7 @@ def find_copies(items: Iterable[Item], plan: Plan, *, any_target: bool = False) 
         expected = [item.target or item.verifier, item.script.get("expect")]
         asked = [item.input, item.script.get("system"), item.script.get("turns")]
         asked += [item.tags.get(name) for name in quoted]
+        asked += [item.script.get("context")]  # of an imported item: its files, images and the like
         asked += [item.script[name] for name in AGENT_COLUMNS if name in item.script]
         content = [_loose(asked), item.script.get("tools"), any_target or _loose(expected)]
         contents.append(int(digest(content), 16))

@@ -17,6 +17,7 @@ from contlab.evaluation.acting.toolboxes import equip
 from contlab.evaluation.datasets import Dataset, select
 from contlab.evaluation.datasets.dataset import refuse
 from contlab.evaluation.given import GivenReplies, are_all_given, reply_columns
+from contlab.evaluation.judge import conversations
 from contlab.evaluation.judge.grading import check_rubric
 from contlab.evaluation.left_out import noting_left_out
 from contlab.evaluation.likelihood.suite import LikelihoodSuite
@@ -86,6 +87,7 @@ def draft(
     protocols.follow(dataset, plan)
     located = dataset.items(needs_input=not all(variant.prompt for variant in plan.variants))
     items = _Spool(noting_left_out(checked(located, plan, allow_code), plan))
+    conversations.check(plan, items)
     given.check(items, plan)
     unmeasured = plan.model_copy(update={"metrics": {}})
     protocols.add_shots(dataset, plan, shots, items, lambda d: checked(d.items(), unmeasured, True))
@@ -101,6 +103,11 @@ def draft(
 
 def redraft(source: Evaluation, variants: Sequence[Variant], *, allow_code: bool = False) -> Draft:
     """A stored run's items and verifier, for other variants."""
+    if tool := source.plan.imported_from:
+        raise InputError(
+            f"These items were imported from {tool}, without all that it takes to ask them again. "
+            "Run them there, or `contlab compare` their dataset."
+        )
     _check_size(variants, source.plan.samples, None)
     if (function := source.plan.verifier_function) and not source.plan.verifier_reference:
         raise InputError(
@@ -137,7 +144,8 @@ def checked(
                     plan.suite = suite_name(item, plan)
                     suite = suite_for(plan, Scoring(plan) if plan.keeps_verdicts else scoring)
                     _note_idle_options(plan)
-                    if plan.judge and plan.suite not in ("agent", "text", "image"):
+                    is_judged = plan.suite in ("agent", "text", "image")
+                    if plan.judge and not (is_judged or conversations.is_rated(item)):
                         raise InputError(f"A judge scores text or images, not {plan.suite} items.")
                 if suite_name(item, plan) != plan.suite:
                     raise InputError(

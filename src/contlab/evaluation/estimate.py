@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from contlab.evaluation.acting.toolboxes import estimate_cautions
 from contlab.evaluation.drafts import Draft
-from contlab.evaluation.judge import asking
+from contlab.evaluation.judge import asking, conversations
 from contlab.evaluation.judge.grading import rubric_question
 from contlab.evaluation.plan import Judge, Notice, Variant
 from contlab.evaluation.records import row_of
@@ -81,7 +81,7 @@ async def _for_variant(
     ) -> Reply:
         columns = row_of(item) if model.takes_row else None
         for sample in range(0 if model.stored else draft.plan.samples):
-            request = variant.request(
+            request = conversations.for_item(variant, item).request(
                 messages, tools, sample, continuations=continuations, row=columns
             )
             if limits.caches(model) and cache.get(cache_key(model, request)):
@@ -101,5 +101,10 @@ def _add_rulings(row: ModelEstimate, draft: Draft, judge: Judge, model: Model) -
     for item in draft.items:
         for variant in draft.plan.variants * draft.plan.samples:
             longest = "one " * variant.request([], None, 0).max_tokens
+            if conversations.is_rated(item):
+                replies = [Reply(longest)] * len(item.script["turns"])
+                for asked in conversations.questions(draft.plan, judge, item, replies):
+                    row.add(model, Request(asked, asking.MAX_TOKENS))
+                continue
             asked = rubric_question(draft.plan, judge, item, variant, Reply(longest, contexts=[]))
             row.add(model, Request(asked, asking.MAX_TOKENS))

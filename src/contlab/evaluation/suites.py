@@ -3,6 +3,7 @@
 from contlab.evaluation import images
 from contlab.evaluation.acting.plan import SUITE as AGENT
 from contlab.evaluation.acting.suite import AgentSuite
+from contlab.evaluation.imported.suite import ImportedSuite
 from contlab.evaluation.likelihood import suite as likelihood
 from contlab.evaluation.multi_turn.suite import MultiTurnSuite
 from contlab.evaluation.plan import Plan
@@ -27,6 +28,8 @@ def suite_name(item: Item, plan: Plan | None = None) -> str:
 
 
 def suite_for(plan: Plan, scoring: Scoring | None = None) -> Suite:
+    if plan.imported_from:
+        return ImportedSuite(plan, scoring or Scoring(plan))
     native = plan.suite_options.get("tools") == "native"
     if plan.suite == images.SUITE:
         return images.ImageSuite()

@@ -59,6 +59,7 @@ async def ruling(
     key: str,
     messages: list[Message],
     read: Callable[[dict[str, Any]], T],
+    as_json: Callable[[Reply], Reply] = lambda reply: reply,
 ) -> T:
     """`read` raises ValueError. An earlier unusable reply is passed over: a retry is real."""
     for attempt in count():
@@ -66,7 +67,7 @@ async def ruling(
         from_before = journal.get(slot) is not None
         try:
             reply = await client.ask(judge, request, journal, slot)
-            return _read(reply, messages, read)
+            return _read(as_json(reply), messages, read)
         except CallError as error:
             raise VerifierError(f"The judge gave no reply. {error}") from error
         except ValueError as error:

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from contlab.errors import InputError, suggest
 from contlab.evaluation.images import Images
+from contlab.evaluation.judge import conversations
 from contlab.evaluation.judge.asking import Exhibit, anonymous, ruling
 from contlab.evaluation.judge.rubric import Rubric
 from contlab.evaluation.passages import passage_text, passages
@@ -136,6 +137,13 @@ class Grader:
     ) -> None:
         self._plan, self._images = plan, images
         self._client, self._models, self._journal = client, models, journal
+
+    async def rate(self, judge: Judge, key: str, item: Item, replies: Sequence[Reply]) -> Outcome:
+        asked, model = (
+            conversations.questions(self._plan, judge, item, replies),
+            self._models[judge.key],
+        )
+        return await conversations.rated(self._client, model, self._journal, key, asked)
 
     async def grade(
         self, judge: Judge, key: str, item: Item, variant: Variant, reply: Reply
