@@ -25,9 +25,28 @@ _SIDES = {"train": "training", "val": "validation", "test": "test"}
 
 @flattened()
 def import_(options: training.ImportOptions, *, json: Json = False) -> None:
-    """Keep a training log as a run. Importing it again updates that run."""
+    """Keep a training log, or one of Inspect, promptfoo or lm-eval, as a run: only once."""
     with open_lab() as store:
-        _print_result(training.import_log(store, options), json)
+        result = training.import_log(store, options)
+    if isinstance(result, TrainingReport):
+        _print_result(result, json)
+    elif json:
+        print_json(result.model_dump(exclude=set() if result.runs[1:] else {"runs"}))
+    else:
+        _print_comparisons(result)
+
+
+def _print_comparisons(newest: training.ImportedReport) -> None:
+    from contlab.cli.report import render
+
+    render(newest)
+    if others := newest.runs[1:]:
+        rows = table("also imported", "name", "models", "passed")
+        for each in others:
+            cells = (each.name, ", ".join(each.models), each.headline)
+            rows.add_row(each.run_id, *(plain(cell, 60) for cell in cells))
+        out.print()
+        out.print(rows)
 
 
 @flattened(params=Parameter(name="--set", consume_multiple=True))

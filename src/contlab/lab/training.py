@@ -1,4 +1,4 @@
-"""Import a training log; start a training job, and wait for, stop, read or watch one.
+"""Import a log; start a training job, and wait for, stop, read or watch one.
 
 As a program, this is the watcher behind `run --notify`. It reads its options on standard input.
 """
@@ -14,6 +14,8 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from contlab import progress
+from contlab.agent.review.logs import evaluations_in, import_path
+from contlab.analyze.report import Report
 from contlab.errors import InputError, StoreError
 from contlab.execution import output
 from contlab.execution.jobs import Executor
@@ -21,8 +23,7 @@ from contlab.knowledge.findings import Finding, figure
 from contlab.lab import open_lab
 from contlab.options import BaseOptions, RunOptions
 from contlab.registry import Run, Store
-from contlab.registry.records import ACTIVE
-from contlab.training import importing
+from contlab.registry.records import ACTIVE, ListedRun, listed
 from contlab.training.experiment import Experiment, Value
 from contlab.training.report import TrainingReport, report
 from contlab.training.stored import KINDS, Training
@@ -35,9 +36,11 @@ class MetricOptions(BaseOptions):
     """The series to judge the run by. Add :min or :max to say which way is better."""
 
 
-class ImportOptions(MetricOptions):
+class ImportOptions(BaseOptions):
+    metric: str | None = None
+    """The series (add :min or :max), or an evaluation's score, to judge the run by."""
     path: Path = Field(kw_only=False)
-    """A log, or a folder to search for one."""
+    """A log, an exported run, or a folder to search."""
 
 
 class _NotifyOptions(BaseOptions):
@@ -77,9 +80,17 @@ class Watched(TrainingReport):
     """How it ended, as a sentence."""
 
 
-def import_log(store: Store, options: ImportOptions) -> TrainingReport:
-    """Keep a training log as a run. Importing it again updates that run."""
-    return report(store, importing.import_log(store, options.path, options.metric))
+class ImportedReport(Report):
+    runs: list[ListedRun]
+    """Every comparison that the path held, this one first."""
+
+
+def import_log(store: Store, options: ImportOptions) -> TrainingReport | ImportedReport:
+    """Keep a training log, or one of Inspect, promptfoo or lm-eval, as a run: only once."""
+    runs = import_path(store, options.path, options.metric)
+    if runs[0].kind in KINDS:
+        return report(store, runs[0])
+    return ImportedReport(**runs[0].summary, runs=list(map(listed, runs)))
 
 
 def run(store: Store, options: LaunchOptions) -> TrainingReport:
@@ -168,8 +179,13 @@ def _watch_in_background(store: Store, run_id: str, notify: list[str]) -> thread
 def _states(store: Store, options: WatchOptions) -> Iterator[Run]:
     """A path may name a log that its job has yet to make."""
     run_or_path = options.run_or_path
-    if Path(run_or_path).exists() or {"/", "."} & {*run_or_path}:
-        return watching.follow_log(store, Path(run_or_path), options.metric, options.idle)
+    if (path := Path(run_or_path)).exists() or {"/", "."} & {*run_or_path}:
+        if evaluations_in(path):
+            raise InputError(
+                f"{path} holds the results of an evaluation, which has no curve to watch. "
+                "`contlab import` reads it as a comparison."
+            )
+        return watching.follow_log(store, path, options.metric, options.idle)
     found = Training.find(store, run_or_path)
     if found.launch:
         return following.follow(store, found.run.run_id)

@@ -14,7 +14,8 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 import numpy as np
 from pydantic import BaseModel
 
-from contlab import stats
+from contlab import progress, stats
+from contlab.agent.review.logs import import_path
 from contlab.agent.review.records import KIND, SEED_CHECK
 from contlab.agent.search.history import ScoredRun, best_run
 from contlab.analyze.diagnosis import EvaluationAssessment, assess_report
@@ -32,7 +33,6 @@ from contlab.registry import Run, RunFilter, Status, Store
 from contlab.registry.records import ACTIVE
 from contlab.training import stored as trainings
 from contlab.training.experiment import Experiment, Param
-from contlab.training.importing import import_log
 from contlab.training.signals.assessment import Assessment, assess
 from contlab.training.signals.primary import Primary
 from contlab.training.stored import Training
@@ -397,7 +397,7 @@ class EvaluationSubject(Subject):
 def subject_of(store: Store, corpus: Corpus, run: Run, metric: str | None = None) -> Subject:
     if run.kind in trainings.KINDS:
         return TrainingSubject(store, corpus, run, metric)
-    if metric:
+    if metric and not run.params.get("imported_from"):  # there it chose the verdicts
         raise InputError(f"--metric picks a series of a training run; {run.run_id} has none.")
     return EvaluationSubject(store, corpus, run)
 
@@ -427,7 +427,10 @@ def run_named(store: Store, run_or_path: str | Path, metric: str | None = None) 
     path = Path(text).expanduser()
     is_id = text.lower() == "latest" or any(run.run_id == text for run in _with_id(store, text))
     if isinstance(run_or_path, Path) or (text and not is_id and os.path.exists(path)):  # noqa: PTH110
-        return import_log(store, path, metric)
+        newest, *others = import_path(store, path, metric)
+        if others:
+            progress.note(f"{path} holds {len(others) + 1} comparisons, and this is the newest.")
+        return newest
     try:
         run = store.find(text, KINDS)
     except NotFoundError:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from contlab import workspace
-from contlab.errors import InputError
+from contlab.errors import InputError, explained
+from contlab.eval_logs import tool_of
 from contlab.training.log import Log, LogFiles, NotALogError
 from contlab.training.readers import (
     huggingface,
@@ -37,6 +38,7 @@ MAX_FILES = 200_000  # a search of more would seem to hang
 _NOT_SEARCHED = ("node_modules", "site-packages", "__pycache__")
 _NEVER_A_LOG = (".jpg", ".jpeg", ".png", ".bmp", ".wav", ".npy", ".xml", ".py", ".pt", ".bin")
 _OTHERS_NAMED = 3
+_EVALUATIONS = "The logs of Inspect, promptfoo and lm-eval are read as comparisons."
 
 
 class _Format(NamedTuple):
@@ -63,10 +65,23 @@ class _Candidate(NamedTuple):
 
 def read_log(path: Path, metric: str | None = None) -> tuple[LogFiles, Log]:
     """The log in a file, or the newest under a folder. Naming a `metric` vouches for a table."""
+    if tool := tool_of(path):
+        raise NotALogError(
+            f"{path} holds {tool}'s results of an evaluation, and no training curve."
+        )
     try:
-        return _read_newest(path, _files(path), metric and re.sub(":m(in|ax)$", "", metric))
+        files = [file for file in _files(path) if not tool_of(file)]
+        return _read_newest(path, files, metric and re.sub(":m(in|ax)$", "", metric))
     except OSError as error:
         raise InputError(f"{error.filename or path} cannot be read: {error.strerror}.") from error
+
+
+def evaluation_logs(path: Path) -> list[Path]:
+    """The files at or under `path` that `read_log` passes over as results of an evaluation."""
+    with explained(f"{path} cannot be read"):
+        return (
+            list(filter(tool_of, _files(path))) if path.is_dir() else [path] * bool(tool_of(path))
+        )
 
 
 def _read_newest(path: Path, files: list[Path], metric: str | None) -> tuple[LogFiles, Log]:
@@ -92,7 +107,7 @@ def _read_newest(path: Path, files: list[Path], metric: str | None) -> tuple[Log
 
 
 def _with_formats(reason: str) -> NotALogError:
-    return NotALogError(f"{reason}\nThese formats are read: {'; '.join(FORMATS)}.")
+    return NotALogError(f"{reason}\nThese formats are read: {'; '.join(FORMATS)}. {_EVALUATIONS}")
 
 
 def _checked(candidate: _Candidate, metric: str | None) -> Log:

@@ -1,0 +1,38 @@
+"""Keep what a path holds as runs: a training log, or the results of evaluations."""
+
+from pathlib import Path
+
+from contlab import progress
+from contlab.analyze.finishing import finished
+from contlab.errors import InputError
+from contlab.evaluation.running import Ending
+from contlab.registry import Run, Store
+from contlab.training.importing import import_log
+from contlab.training.readers import evaluation_logs, read_log
+
+
+def import_path(store: Store, path: Path, metric: str | None = None) -> list[Run]:
+    """Newest first."""
+    if not (found := evaluations_in(path)):
+        return [import_log(store, path, metric)]
+    from contlab.evaluation.imported.importing import import_logs
+
+    made = import_logs(store, found, metric)
+    return [store.get(finished(Ending(each)).report.run_id) for each in made]
+
+
+def evaluations_in(path: Path) -> list[Path]:
+    """A training run's folder is read as that, whatever results are kept in it."""
+    found = evaluation_logs(path)
+    if found and path.is_dir() and _has_curves(path):
+        progress.note(f"The folder also holds an evaluation. To import that, name {found[0]}.")
+        return []
+    return found
+
+
+def _has_curves(folder: Path) -> bool:
+    """A table with no steps is more likely a summary of the evaluations."""
+    try:
+        return read_log(folder)[1].reading.step_name != "row"
+    except InputError:
+        return False

@@ -1,0 +1,1 @@
+"""Results that another tool made, or that were exported, kept as comparisons."""
