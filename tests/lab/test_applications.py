@@ -150,6 +150,18 @@ def test_the_cache_tells_python_functions_apart_by_what_they_close_over():
     assert [(each.calls, each.models[0].passed) for each in reports] == [(2, 2), (0, 2), (2, 0)]
 
 
+def test_a_python_function_resumes_whatever_became_of_its_state():
+    state = {"up": False, "seen": []}
+
+    def f(text):
+        state["seen"] += [Ticket(text, 1)]
+        return text.upper() if state["up"] else 1 / 0
+
+    first = contlab.compare("d.csv", [f])
+    state["up"] = True
+    assert contlab.resume(first.run_id, [f]).models[0].passed == 2
+
+
 def test_a_run_keeps_its_source_and_resumes_from_any_folder_until_that_changes(
     cli, store, monkeypatch, workspace
 ):
@@ -199,6 +211,10 @@ class Ticket:
         (["a", "b"], '["a", "b"]', None),
         (SimpleNamespace(content=[SimpleNamespace(type="text", text="a")]), "a", None),
         (4, "4", None),
+        ({"text": "t", "usage": "home", "n": 1}, '{"text": "t", "usage": "home", "n": 1}', None),
+        ({"choices": [{"message": {"content": "a"}}]}, "a", None),
+        ({"choices": ["a"]}, '{"choices": ["a"]}', None),
+        ({"messages": [{"content": "q"}, SimpleNamespace(content="a")]}, "a", None),
     ],
 )
 def test_the_shapes_that_applications_return(answer, text, contexts):

@@ -197,6 +197,11 @@ LONG = "one two three four five six seven eight nine ten"
             PLAIN,
             ("Frage", "Antwort", "qa", ["f1"]),
         ),
+        (
+            "text,label,priority\nx,a,P0\ny,b,P1",
+            "def answer(q): return 'P0' if q else 'P1'",
+            ("text", "priority", "label", []),
+        ),
         ("question\nq\nr", PLAIN, ("question", None, None, [])),
         (
             "email,team,order,lang\nhello,a,1,en\nhi,b,2,en",

@@ -75,7 +75,8 @@ async def test_an_option_is_explained_once_for_all_surfaces(app, store, cli):
     body = app.openapi()["components"]["schemas"]["GateOptions"]
     for schema in (body, gate.input_schema):
         assert schema["properties"]["baseline"]["description"] == said
-    assert said in cli("gate", "--help").out and said in contlab.gate.__doc__
+    shown = " ".join(cli("gate", "--help").out.replace("│", " ").split())
+    assert said in shown and said in contlab.gate.__doc__
 
 
 async def test_all_surfaces_give_the_same_answers(cli, http, mcp, server):

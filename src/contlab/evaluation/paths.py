@@ -4,12 +4,11 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager, suppress
-from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from contlab import settings
+from contlab import settings, workspace
 from contlab.errors import InputError
 from contlab.evaluation.options import named_models
 from contlab.evaluation.plan import Variant
@@ -18,17 +17,6 @@ from contlab.models.sources import is_own
 
 _NO_PATHS = ("prompt", "system", "rubric_text", "params", "input", "target", "tags", "name", "http")
 _NAMED = re.compile(r"(?i)((?:[\w@ -]+=)?(file/|local/|hf/)?)([^\n]{1,1000})")
-_staying = ContextVar("staying", default=False)
-
-
-@contextmanager
-def staying() -> Iterator[None]:
-    """For a server, whose current folder is its workspace and the bound of every request."""
-    token = _staying.set(True)
-    try:
-        yield
-    finally:
-        _staying.reset(token)
 
 
 @contextmanager
@@ -36,8 +24,9 @@ def working_in(folder: Path | None) -> Iterator[None]:
     """As if the command had been typed there, but with the same lab.
 
     The whole process moves, since the user's code opens its own files by relative names.
+    A server stays, because its current folder is the bound of every request.
     """
-    if folder is None or folder.resolve() == Path.cwd() or _staying.get():
+    if folder is None or folder.resolve() == Path.cwd() or workspace.is_remote.get():
         yield
         return
     before = os.environ.get("CONTLAB_HOME", "")

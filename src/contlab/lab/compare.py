@@ -182,8 +182,6 @@ def run_cohort(store: Store, options: RunCohortOptions) -> Finished:
         by_name = {variant.name: variant for variant in earlier}
         wanted = variants_of(models, options)
         variants = [_over(by_name.get(new.name, earlier[0]), new) for new in wanted]
-    elif tool := cohort.plan.imported_from:
-        raise InputError(f"These replies came from {tool}. Name the models to ask with -m.")
     else:
         bare = [Variant(name=each.name, model=each.model, http=each.http) for each in earlier]
         wanted = variants_of((), options.model_copy(update={"variants": bare}))

@@ -40,7 +40,7 @@ class Started(BaseModel):
 
 
 def schema() -> str:
-    return json.dumps(eval_schema(CompareOptions), indent=1) + "\n"
+    return json.dumps(eval_schema(CompareOptions), separators=(",", ":")) + "\n"
 
 
 def init(dataset: str | None = None) -> Started:

@@ -35,7 +35,10 @@ _LOCAL_ONLY = (
     *("allow_code", "allow_unconfined_code", "allow_dataset_code"),
     *("toolbox", "mcp", "state_check", "api_key_env", "mcp_key_env", "notify"),
 )
-_PYTHON_ONLY = {"resume": ("models", "verifier", "metrics")}
+_PYTHON_ONLY = {
+    "resume": ("models", "verifier", "metrics"),
+    "failures": ("explain_with", "max_cost"),  # it only reads, so it must not spend
+}
 _TAKE_A_LOG = ("review", "continue_run")
 
 
@@ -77,8 +80,12 @@ def prepare(
     def work() -> Any:
         # A trial's log is in the lab's own folder, which `confining` would pass over.
         follows_trials = {"run", "experiment"} & case.options.model_fields.keys()
-        with paths.staying(), nullcontext() if follows_trials else workspace.confining():
-            return case.perform(store, options)
+        token = workspace.is_remote.set(True)
+        try:
+            with nullcontext() if follows_trials else workspace.confining():
+                return case.perform(store, options)
+        finally:
+            workspace.is_remote.reset(token)
 
     return work
 

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import math
 from collections.abc import Iterable, Mapping
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -27,11 +27,18 @@ def as_reply(answer: Any) -> Reply:
     """An object that only wraps a text gives that text. Any other is the reply, as JSON."""
     if isinstance(answer, Reply):
         return answer
-    if isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], list):
-        answer = {"reply": answer[0], "contexts": answer[1]}
-    if not isinstance(answer, Mapping) and (choices := _first(answer, "choices")):
-        message, ended = _first(choices[0], "message"), _first(choices[0], "finish_reason")
-        return _wrapped(answer, _first(message, "content") or "", ended)
+    match answer:
+        case tuple() if hasattr(answer, "_asdict"):
+            return as_reply(answer._asdict())
+        case tuple((said, list(found))):
+            return as_reply({"reply": said, "contexts": found})
+        case {"messages": [*_, last]} if _first(last, "content") and not _text_name(answer):
+            return as_reply(last)  # a graph's state, whose last message is its answer
+    match _first(answer, "choices"):
+        case [choice, *_] if message := _first(choice, "message"):
+            return _wrapped(
+                answer, _first(message, "content") or "", _first(choice, "finish_reason")
+            )
     if name := _text_name(answer):
         ended = _first(answer, "stop_reason") or _first(
             _first(answer, "response_metadata"), "finish_reason", "stop_reason"
@@ -49,14 +56,20 @@ def _text_name(answer: Any) -> str | None:
     if isinstance(answer, Mapping):
         names = set(answer)
     elif dataclasses.is_dataclass(answer) or hasattr(type(answer), "model_fields"):
-        names = {name for name in dir(answer) if name in getattr(answer, "__dict__", dir(answer))}
+        names = set(getattr(answer, "__dict__", None) or answer.__slots__)
         names |= {"output_text"} if hasattr(answer, "output_text") else set()
     else:
         return next((name for name in _TEXT if hasattr(answer, name)), None)
     name = next((name for name in _TEXT if name in names), None)
-    wraps = name == "reply" or names - _BESIDE == {name} or names & {"usage", "usage_metadata"}
+    wraps = name == "reply" or names - _BESIDE == {name} or _is_a_models(answer)
     retrieved = isinstance(_first(answer, *_CONTEXTS), list | tuple)
     return name if wraps or retrieved else None
+
+
+def _is_a_models(answer: Any) -> bool:
+    usage = _first(answer, "usage", "usage_metadata")
+    counted = _first(usage, "input_tokens", "prompt_tokens", "total_tokens") is not None
+    return counted or hasattr(answer, "usage_metadata") or hasattr(answer, "output_text")
 
 
 def _wrapped(answer: Any, said: Any, ended: Any) -> Reply:
@@ -100,7 +113,7 @@ def as_passages(found: Any) -> list[Passage]:
 
 def _passage(found: Any) -> Passage:
     if isinstance(found, list | tuple):
-        parts = [each for each in found if not isinstance(each, float)]  # without its score
+        parts = [each for each in found if not _is_score(each)]
         if len(parts) == 2 and all(isinstance(each, str | int) for each in parts):
             return dict(zip(("id", "text"), sorted(map(as_text, parts), key=len), strict=True))
         found = parts[0] if len(parts) == 1 else found
@@ -113,6 +126,10 @@ def _passage(found: Any) -> Passage:
     known["text"] = _first(found, *_PASSAGE_TEXT) or _first(metadata, *_PASSAGE_TEXT)
     passage = {name: as_text(value) for name, value in known.items() if value is not None}
     return passage or as_text(found)
+
+
+def _is_score(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, Integral)
 
 
 def _first(holder: Any, *names: str) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from contlab.models.sources import is_own, root_of, sources
@@ -22,7 +22,7 @@ class Closure:
         """The helpers that it reaches, and the texts, such as prompts, that they name."""
         self.values: list[str] = []
         """Settings and data. They may change between two calls with no harm to a resumed run."""
-        self._seen: dict[int, Any] = {}
+        self._seen: dict[tuple[int, int], Any] = {}
         self._root = function
         self._visit(function, self.code, 0)
 
@@ -31,18 +31,20 @@ class Closure:
             texts.append(repr(value))
         elif isinstance(value, int | float | Path | None):
             self.values.append(repr(value))
-        elif id(value) not in self._seen and depth < _DEEPEST:
-            self._seen[id(value)] = value
-            named = isinstance(value, FunctionType | partial | ModuleType | type)
-            for inner in self._inside(value):
-                self._visit(inner, self.code if named else self.values, depth + 1)
+        elif (id(value), id(texts)) not in self._seen and depth < _DEEPEST:
+            self._seen[id(value), id(texts)] = value
+            is_code = isinstance(value, FunctionType | MethodType | partial | type)
+            with suppress(Exception):  # a proxy may raise anything when it is looked at
+                for inner in list(self._inside(value, texts)):
+                    stays = is_code or inner is type(value)
+                    self._visit(inner, texts if stays else self.values, depth + 1)
 
-    def _inside(self, value: Any) -> Iterator[Any]:
+    def _inside(self, value: Any, texts: list[str]) -> Iterator[Any]:
         if isinstance(value, FunctionType):
-            yield from self._named_by(value)
+            yield from self._named_by(value, texts)
         elif isinstance(value, partial):
             yield from (value.func, *value.args, *value.keywords.values())
-        elif inspect.ismethod(value):
+        elif isinstance(value, MethodType):
             yield from (value.__func__, value.__self__)
         elif isinstance(value, Mapping):
             yield from (part for pair in list(value.items()) for part in pair)
@@ -58,7 +60,7 @@ class Closure:
             yield from (each for name, each in list(held.items()) if name[:1] != "_")
             yield from (type(value), held.get("__wrapped__"), held.get("__func__"))
 
-    def _named_by(self, function: FunctionType) -> Iterator[Any]:
+    def _named_by(self, function: FunctionType, texts: list[str]) -> Iterator[Any]:
         code = function.__code__
         yield vars(function).get("__wrapped__")
         if not is_own(Path(code.co_filename)) or code.co_filename.startswith("<frozen"):
@@ -68,7 +70,7 @@ class Closure:
         compiled = [b.co_code.hex() + repr(b.co_names) for b in blocks]
         compiled += [repr(sorted(map(repr, c)) if type(c) is frozenset else c) for c in constants]
         # Its own source is in its identity already, but the file may be newer than what runs.
-        (self.values if function is self._root else self.code).extend(compiled)
+        (self.values if function is self._root else texts).extend(compiled)
         names = dict.fromkeys(name for block in blocks for name in block.co_names)
         reached = {name: function.__globals__.get(name) for name in names}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):

@@ -11,8 +11,10 @@ from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mappi
 from concurrent.futures import Future
 from contextlib import suppress
 from copy import deepcopy
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 from contlab import progress, settings
@@ -119,16 +121,29 @@ class FunctionProvider:
         if request.continuations:
             raise CallError("A Python function gives no log-probabilities.", model_down=True)
         arguments, named = self._arguments(request)
+        took: list[float] = []
+
+        def timed() -> Any:
+            """On its own thread, so that its latency holds no wait for our event loop."""
+            started, answer = perf_counter(), self._function(*arguments, **named)
+            is_pending = inspect.isawaitable(answer) or isinstance(answer, Iterator | AsyncIterator)
+            took.append(0.0 if is_pending else perf_counter() - started)
+            return answer
+
+        is_async = inspect.iscoroutinefunction(self._function)
         try:
             with reads.noting(self._read):
-                answer = await call(self._function, *arguments, **named)
+                answer = await call(
+                    partial(self._function, *arguments, **named) if is_async else timed
+                )
                 if inspect.isgenerator(answer) or inspect.isasyncgen(answer):
                     answer = await _joined(answer)
         except Exception as error:
             place = imports.where(error)
             said = f"The function raised {type(error).__name__}: {error}"
             raise CallError(f"{said} ({place})" if place else said) from error
-        return as_reply(answer)
+        reply = as_reply(answer)
+        return replace(reply, latency=reply.latency or sum(took))
 
     def _arguments(self, request: Request) -> tuple[list[Any], dict[str, Any]]:
         whole_chat = list(self._parameters)[:1] == ["messages"] or len(request.messages) > 1

@@ -12,7 +12,7 @@ from contlab.errors import InputError
 from contlab.models.answers import as_passages, as_text, with_usage
 from contlab.models.calls import CallError, Model, Reply, Request
 from contlab.models.http import Connection, bearer, body_of
-from contlab.models.http_target import SECRET_NAME, HttpTarget, at_path
+from contlab.models.http_target import HttpTarget, at_path
 from contlab.models.imports import digest
 from contlab.models.refusals import ErrorDocument
 
@@ -32,16 +32,12 @@ def http_model(name: str, target: HttpTarget, key_env: str | None, to_call: bool
     for variable, value in variables.items():
         if to_call and not (value and value.isprintable()):
             raise InputError(f"{name} needs the environment variable {variable}, on one line.")
-    # Another address is another application, and another key is not.
-    places = [v for n, v in variables.items() if not _is_key(n) and f"${{{n}}}" in target.url]
+    # Another address or setting is another application, and another key is not.
+    places = [v for n, v in variables.items() if n != key_env and not target.holds_key(n)]
     asked = digest(to_json([target.model_dump(), places]))
     provider = ApplicationProvider(target, variables, variables.get(key_env or ""), to_call)
     identity = f"http:{target.url}:{asked}"
     return Model(name, provider, identity, group=identity, paced=True, takes_row=True)
-
-
-def _is_key(variable: str) -> bool:
-    return bool(SECRET_NAME.search(variable.rpartition("_")[2]) or SECRET_NAME.search(variable))
 
 
 class ApplicationProvider:
@@ -50,9 +46,12 @@ class ApplicationProvider:
     ) -> None:
         self._target, self._variables = target, variables
         self._headers = bearer(key)
-        # No value of a variable is ever stored, but for the address that leads the url.
-        hidden = (v for n, v in variables.items() if v and not _leads(n, target.url))
-        self._hidden = sorted(hidden, key=len, reverse=True)
+        # Any value may be a key, so none is in a message. A reply loses only the likely ones.
+        self._hidden = sorted(filter(None, variables.values()), key=len, reverse=True)
+        keys = (
+            value for name, value in variables.items() if target.holds_key(name) or value == key
+        )
+        self._keys = [each for each in keys if len(each) >= _SHORTEST_REAL_KEY]
         url = target.filled(dict.fromkeys(target.columns(), "x"), variables)[0]
         try:
             origin = URL(url).origin() if to_call else URL("http://localhost")
@@ -61,7 +60,7 @@ class ApplicationProvider:
         except ValueError:
             raise InputError(f"{target.url} must give an address like http://HOST/PATH.") from None
         self._origin = origin
-        self._connection = Connection(str(origin), next(iter(self._hidden), None))
+        self._connection = Connection(str(origin), next(iter(self._keys), key))
 
     async def complete(self, request: Request) -> Reply:
         if request.tools or request.continuations:
@@ -92,8 +91,7 @@ class ApplicationProvider:
             headers=headers,
             allow_redirects=False,  # a redirect could carry a key to another host
         ) as response:
-            keys = [each for each in self._hidden if len(each) >= _SHORTEST_REAL_KEY]
-            text = settings.redact((await body_of(response)).decode(errors="replace"), keys)
+            text = settings.redact((await body_of(response)).decode(errors="replace"), self._keys)
             said: Any = text
             try:
                 said = json.loads(text)
@@ -138,7 +136,3 @@ class ApplicationProvider:
                     f"The answer has nothing at {target.contexts!r}: {error}."
                 ) from None
         return reply
-
-
-def _leads(variable: str, url: str) -> bool:
-    return not _is_key(variable) and 0 <= url.find(f"${{{variable}}}") <= len("https://")

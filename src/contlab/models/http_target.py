@@ -15,7 +15,8 @@ from contlab.models.calls import Request
 _SLOT = re.compile(r"\$\{(\w+)\}|\{\{ ?(\w[\w .-]{0,80}?) ?\}\}|\{(\w[\w .-]{0,80})\}")
 _UNQUOTED = re.compile(r'("(?:[^"\\]|\\.)*+")|(\{\{ ?\w[\w .-]{0,80}\}\}|\{\w[\w .-]{0,80}\})')
 _STEP = re.compile(r"[^.\[\]]+")
-SECRET_NAME = re.compile(
+_MAY_BE_SECRET = re.compile(r"(?i)key|token|auth|secret|cookie|pass|sig")
+_SECRET = re.compile(
     r"(?i)authorization|cookie|password|secret|(api|access|auth|subscription|functions)[_-]?"
     r"(key|token)|^(x-)?(key|token|sig)$"
 )
@@ -63,9 +64,8 @@ class HttpTarget(BaseModel):
             raise ValueError("a column cannot choose the url's host")
         if "@" in address.netloc:
             raise ValueError("a login in the url would be stored with the run; use a header")
-        fields = self.body.items() if isinstance(self.body, dict) else ()
-        for name, value in (*self.headers.items(), *parse_qsl(address.query), *fields):
-            if SECRET_NAME.search(str(name)) and isinstance(value, str) and "{" not in value:
+        for name, value in self._fields():
+            if _SECRET.search(name) and isinstance(value, str) and "{" not in value:
                 raise ValueError(
                     f"the value of {name} would be stored with the run; write ${{NAME}} in its "
                     "place, and set that environment variable"
@@ -83,6 +83,16 @@ class HttpTarget(BaseModel):
     def variables(self) -> list[str]:
         texts = _texts([self.url, self.body, self.headers])
         return [match[1] for text in texts for match in _SLOT.finditer(text) if match[1]]
+
+    def holds_key(self, variable: str) -> bool:
+        """By its own name, or by that of the header or field where it stands."""
+        names = [name for name, value in self._fields() if f"${{{variable}}}" in str(value)]
+        return any(map(_MAY_BE_SECRET.search, (variable, *names)))
+
+    def _fields(self) -> list[tuple[str, Any]]:
+        body = self.body.items() if isinstance(self.body, dict) else ()
+        fields = (*self.headers.items(), *parse_qsl(urlsplit(self.url).query), *body)
+        return [(str(name), value) for name, value in fields]
 
     def values(self, request: Request) -> dict[str, Any]:
         """What the templates may name, once they are known to carry all that the request holds."""

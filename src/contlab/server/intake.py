@@ -7,8 +7,10 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from contlab import workspace
+from contlab.agent.review.logs import import_path
 from contlab.analyze.wording import one_line
 from contlab.errors import InputError
+from contlab.eval_logs import tool_of
 from contlab.evaluation.datasets import builtin_names, open_dataset
 from contlab.evaluation.datasets.formats import READERS
 from contlab.evaluation.datasets.rows import as_text
@@ -53,6 +55,9 @@ def preview(source: str) -> Preview:
 
 def take_in(store: Store, path: Path) -> Opened:
     """A table with no usual input column is tried as a log first, and else left to the user."""
+    if tool_of(path):  # another tool's results may also look like a table
+        with workspace.confining():
+            return Opened(run_id=import_path(store, path)[0].run_id)
     dataset = Opened(dataset=path.as_posix())
     with suppress(InputError):
         next(open_dataset(path).items())

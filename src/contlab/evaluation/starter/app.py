@@ -25,6 +25,8 @@ class App:
     """The keys and fields that its code spells, in lower case."""
     returns: frozenset[str]
     """Those of them in the function's own `return` statements."""
+    texts: frozenset[str]
+    """Its string literals, in lower case, among which a classifier has its classes."""
 
 
 def read_app(path: Path) -> App | None:
@@ -53,7 +55,9 @@ def read_app(path: Path) -> App | None:
     node, count = found[ranked[0]]
     returned = (each for each in ast.walk(node) if isinstance(each, ast.Return))
     returns = frozenset(word for each in returned for word in _keys(each))
-    return App(ranked[0], ranked[1:], count > 1, frozenset(_keys(tree)), returns)
+    constants = (each.value for each in ast.walk(tree) if isinstance(each, ast.Constant))
+    texts = frozenset(each.casefold() for each in constants if isinstance(each, str))
+    return App(ranked[0], ranked[1:], count > 1, frozenset(_keys(tree)), returns, texts)
 
 
 def _functions(tree: ast.Module) -> Iterator[tuple[str, _Function, int]]:

@@ -161,6 +161,10 @@ def _targets(columns: Sequence[Column], app: App | None) -> list[Column]:
         fields = [c for c in columns if c.name.lower() in words - {"reply", "contexts"}]
         if len(fields) > 1 and not any("," in column.name for column in fields):
             return fields
+    for column in columns if app and not usual else ():
+        spelled = app.texts & {each.casefold() for each in column.classes} if app else ()
+        if len(spelled) >= max(2, len(column.classes) / 2) and not column.has(_REPLIES):
+            return [column]
     # `correct` may say whether a stored reply was, and `reference` may be a link.
     usable = [c for c in columns if not (c.has("correct") and c.all_are("(?i)true|false|0|1"))]
     usable = [c for c in usable if not (c.all_are(r"https?://\S+") or c.name.startswith("__"))]

@@ -43,14 +43,14 @@ def _json(result: object) -> Response:
 def _add(path: str, name: str, answer: type[BaseModel] | None = None) -> None:
     """In a path with an id, that id is the use case's first option."""
     case, has_id = USE_CASES[name], "{id}" in path
-    first, is_job = next(iter(offered(case.options))), case.effect == "spends" or name in _LONG
+    first, is_job = next(iter(offered(case.options)), ""), case.effect == "spends" or name in _LONG
     body: Any = json_schema(case, Body, [first]) if has_id else _BODIES[name]
     default: Any = ... if any(f.is_required() for f in body.model_fields.values()) else body()
 
     def route(request: Request, store: LabStore, jobs: LabJobs, asked: body = default) -> Any:
         values = dict(asked) | ({first: request.path_params["id"]} if has_id else {})
         work = prepare(store, case, values)
-        label = f"{name.replace('_', ' ').capitalize()} {values[first] or ''}".strip()
+        label = f"{name.replace('_', ' ').capitalize()} {values.get(first) or ''}".strip()
         return jobs.start(label, work) if is_job else _json(work())
 
     router.post(
