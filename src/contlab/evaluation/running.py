@@ -17,6 +17,7 @@ from contlab.evaluation.datasets import file_hash
 from contlab.evaluation.drafts import Draft, by_id, check_confinement, checked, scored_by, warn
 from contlab.evaluation.images import SUITE as IMAGE_SUITE
 from contlab.evaluation.images import ImageJournal, Images
+from contlab.evaluation.imported.suite import ABOUT_VERDICTS
 from contlab.evaluation.judge.grading import Grader
 from contlab.evaluation.metrics.functions import Function, found_again, loaded
 from contlab.evaluation.metrics.measuring import Measuring
@@ -131,6 +132,7 @@ def rescore(
     changes = {"metrics": parent.plan.metrics | metrics.specs, "keeps_verdicts": verifier is None}
     if verifier is not None:
         changes |= scored_by(verifier) | {"overrides_row_verifiers": True}
+        changes["warnings"] = [w for w in parent.plan.warnings if w.code not in ABOUT_VERDICTS]
     plan = parent.plan.model_copy(update=changes, deep=True)
     if verifier not in (None, parent.plan.verifier):
         protocols.depart(plan, "scorer")
