@@ -10,10 +10,10 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from contlab import progress, tabular
+from contlab.confinement.options import ConfinementOptions
 from contlab.errors import InputError, located
 from contlab.models.calls import Reply
 from contlab.models.reasoning import split_thinking
-from contlab.options import BaseOptions
 from contlab.verifiers import Verifier, VerifierError, build
 from contlab.verifiers.numbers import DecimalMark
 from contlab.verifiers.targets import NumberColumn, Target
@@ -32,6 +32,8 @@ class Judged(BaseModel):
     score: float
     version: int
     unicode_version: str
+    measures: dict[str, float | list[float]] = {}
+    """Further figures from 0 to 1, such as IFEval's loose verdict."""
 
 
 class Verified(BaseModel):
@@ -49,7 +51,7 @@ class _Case:
     reply: str
 
 
-class VerifyOptions(BaseOptions):
+class VerifyOptions(ConfinementOptions):
     file: Path = Field(kw_only=False)
     """JSONL with a row {verifier, reply} for each reply. A shorthand also needs `target`."""
     allow_code: bool = False
