@@ -8,7 +8,7 @@ from typing import Any
 
 from contlab.errors import InputError
 from contlab.evaluation.routing.decisions import Abstention, Call, Decision, Unreadable, action_in
-from contlab.evaluation.routing.tools import Tool
+from contlab.evaluation.routing.tools import Tool, names_of
 from contlab.models.calls import Reply, ToolCall
 from contlab.tabular import is_unicode
 from contlab.verifiers import jsontext
@@ -28,6 +28,7 @@ _IN_CONVERSATION = (
     "you know or from a tool's result. Otherwise reply with"
 )
 _ARGUMENTS = "Give only the arguments that the user states, and never invent one."
+_SEVERAL = "If the request needs several calls, make them all at once"
 _NATIVE = (
     "Call a tool when one fits the request. If none fits, or the user has not given a required "
     f"argument, make no call and say so. {_ARGUMENTS}"
@@ -50,6 +51,7 @@ _ECHOED_FORM = re.compile(
     re.MULTILINE,
 )
 _BETWEEN_OBJECTS = re.compile(r"(?:[\s,;]|\bor\b|```(?:json)?|</?tool_call>)*")
+_LIST_MARKS = re.compile(r"(?:[\s,;\[\]*`-]|json|\d{1,3}[.)]|</?tool_call>)*")
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -57,6 +59,8 @@ _DECODER = json.JSONDecoder(strict=False)
 class Offer:
     tools: tuple[Tool, ...]
     native: bool
+    several: bool = False
+    """The model is told that it may make more than one call."""
 
     def __post_init__(self) -> None:
         if self.native and len({tool.wire_name for tool in self.tools}) < len(self.tools):
@@ -67,10 +71,11 @@ class Offer:
 
     def instructions(self, *, in_conversation: bool = False) -> str:
         if self.native:
-            return _NATIVE
+            return f"{_NATIVE} {_SEVERAL}." if self.several else _NATIVE
         catalogue = "\n".join(jsontext.dumps(tool.declared(tool.name)) for tool in self.tools)
         when = _IN_CONVERSATION if in_conversation else _ALWAYS
-        return _CONTRACT.format(catalogue=catalogue or "(none)", when=when, arguments=_ARGUMENTS)
+        form = _CONTRACT.format(catalogue=catalogue or "(none)", when=when, arguments=_ARGUMENTS)
+        return f"{form}\n{_SEVERAL}: write one such object a line." if self.several else form
 
     def declarations(self) -> list[dict[str, Any]] | None:
         """For `Request.tools`."""
@@ -81,7 +86,7 @@ class Offer:
     def read(self, reply: Reply) -> Decision:
         if self.native or reply.tool_calls:
             return read_native(reply, self.tools)
-        return read_contract(reply.text, self.tools)
+        return read_contract(reply.text, self.tools, self.several)
 
 
 def system_prompt(*parts: str | None) -> str | None:
@@ -95,15 +100,21 @@ class _Found:
     value: dict[str, Any]
 
 
-def read_contract(text: str, tools: tuple[Tool, ...]) -> Decision:
-    """The last contract object, where one on lines of its own outranks one inside a sentence."""
+def read_contract(text: str, tools: tuple[Tool, ...], several: bool = False) -> Decision:
+    """The last contract object, or with `several` all of them.
+
+    One on lines of its own outranks one inside a sentence.
+    """
     text = _ECHOED_FORM.sub("", text)
     found = list(_objects(text))
     stated = [(each, said) for each in found if (said := _contract(each.value, tools)) is not None]
     if not stated:
         return _unreadable(text, found, tools)
-    stated = [pair for pair in stated if _stands_alone(text, pair[0])] or stated
-    decisions = list({str(said): said for said in _last_together(text, stated)}.values())
+    if several:
+        decisions = _listed(text, stated)
+    else:
+        stated = [pair for pair in stated if _stands_alone(text, pair[0])] or stated
+        decisions = list({str(said): said for said in _last_together(text, stated)}.values())
     calls = tuple(each for each in decisions if isinstance(each, Call))
     if len(calls) == len(decisions):
         return calls
@@ -114,7 +125,7 @@ def read_contract(text: str, tools: tuple[Tool, ...]) -> Decision:
 
 def read_native(reply: Reply, tools: tuple[Tool, ...]) -> Decision:
     if reply.tool_calls:
-        names = {tool.wire_name: tool.name for tool in tools}
+        names = names_of(tools)
         calls = [(names.get(call.name, call.name), arguments_of(call)) for call in reply.tool_calls]
         if any(arguments is None for _, arguments in calls):
             return Unreadable("The call's arguments are not a JSON object.", attempted=True)
@@ -175,10 +186,19 @@ def _contract(value: dict[str, Any], tools: tuple[Tool, ...]) -> Call | Abstenti
     return None if misplaced and not arguments else Call(name, arguments or {})
 
 
-def _stands_alone(text: str, found: _Found) -> bool:
+def _listed(text: str, stated: list[tuple[_Found, Call | Abstention]]) -> list[Call | Abstention]:
+    """A call that is written twice is made twice, as when two dice are rolled."""
+    rest = text
+    for found, _ in stated:
+        rest = rest[: found.start] + " " * (found.end - found.start) + rest[found.end :]
+    alone = [said for found, said in stated if _stands_alone(rest, found, _LIST_MARKS)]
+    return alone or [said for _, said in stated]
+
+
+def _stands_alone(text: str, found: _Found, beside: re.Pattern[str] = _BETWEEN_OBJECTS) -> bool:
     before = text[text.rfind("\n", 0, found.start) + 1 : found.start]
     after = text[found.end :].partition("\n")[0]
-    return bool(_BETWEEN_OBJECTS.fullmatch(before) and _BETWEEN_OBJECTS.fullmatch(after))
+    return bool(beside.fullmatch(before) and beside.fullmatch(after))
 
 
 def _last_together(
@@ -194,8 +214,12 @@ def _last_together(
 
 
 def _unreadable(text: str, found: list[_Found], tools: tuple[Tool, ...]) -> Unreadable:
-    offered = {name: tool.name for tool in tools for name in (tool.wire_name, tool.name)}
-    words = {word for each in found for word in _naming_words(each.value)}
+    offered = names_of(tools)
+    words = {
+        word if word in offered else word.removeprefix("functions.")  # OpenAI's models add it
+        for each in found
+        for word in _naming_words(each.value)
+    }
     names = frozenset(filter(None, (offered.get(word) or action_in(word) for word in words)))
     attempted = bool(
         words & offered.keys()
@@ -219,7 +243,7 @@ def _naming_words(value: Any, depth: int = 0) -> Iterator[str]:
     elif isinstance(value, dict) and depth < 4:
         for key, each in value.items():
             if isinstance(each, str) and key.lower() in _NAMING_KEYS:
-                yield each.removeprefix("functions.")
+                yield each
             elif isinstance(each, dict) and depth == 0:
                 yield key
             if key not in _ARGUMENT_KEYS and key != "arguments":

@@ -39,6 +39,11 @@ class Tool:
         return {"name": name, "description": self.description, "parameters": self.parameters}
 
 
+def names_of(tools: tuple[Tool, ...]) -> dict[str, str]:
+    """Each tool's own name, by the names that a model may call it."""
+    return {tool.wire_name: tool.name for tool in tools} | {tool.name: tool.name for tool in tools}
+
+
 def read_tools(value: Any) -> tuple[Tool, ...]:
     if not isinstance(value, list):
         raise InputError("`tools` must be a list of {name, description, parameters}.")
