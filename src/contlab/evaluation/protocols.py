@@ -1,8 +1,9 @@
 """Ask and score as a preset says, where the user says nothing else, and record any departure."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
+from contlab import progress
 from contlab.errors import InputError
 from contlab.evaluation.datasets import Dataset
 from contlab.evaluation.plan import MetricSpec, Notice, Plan, Protocol, Variant
@@ -11,6 +12,7 @@ from contlab.evaluation.records import Item
 from contlab.evaluation.text import Shots
 from contlab.models.stored import stored_source
 from contlab.options import BaseOptions
+from contlab.verifiers import SpecError, build
 
 _Options = TypeVar("_Options", bound=BaseOptions)
 
@@ -28,9 +30,13 @@ def follow(dataset: Dataset, plan: Plan) -> None:
     )
     if not all(map(_is_asked, plan.variants)):
         plan.protocol.summary += " Of replies made elsewhere, only the scoring follows it."
+    if (form := preset.unanswerable) and any(i.target == form.target for i in _items(dataset)):
+        preset = preset.model_copy(update={"prompt": form.prompt})
+        plan.protocol.blank = form.target
     plan.decimal_mark = "."
     if (dataset.columns.input, dataset.columns.target) != (preset.input, preset.target):
         depart(plan, "columns")
+    _note_other_items(dataset, preset, plan)
     _ask(preset, plan, plan.protocol)
     _score(preset, plan)
 
@@ -46,12 +52,27 @@ def depart(plan: Plan, part: str) -> None:
         protocol.summary = f"{_CHANGED}{parts}. {rest}"
 
 
+def _items(dataset: Dataset) -> Iterator[Item]:
+    """Bad rows are reported when the items are checked."""
+    return (item for _, item in dataset.items(needs_input=False, report=lambda _: None))
+
+
+def _note_other_items(dataset: Dataset, preset: Preset, plan: Plan) -> None:
+    for column, value in preset.published.items():
+        if any(item.tags.get(column, value) != value for item in _items(dataset)):
+            depart(plan, "items")
+            message = (
+                f"Published scores are of the items whose {column} is {value}, and this file has "
+                f"others too. `contlab show RUN --by {column}` gives that figure."
+            )
+            plan.warnings.append(Notice(code="other_items", message=message))
+
+
 def _is_asked(variant: Variant) -> bool:
     return not stored_source(variant.model)
 
 
 def _ask(preset: Preset, plan: Plan, protocol: Protocol) -> None:
-    cap = {"max_tokens": preset.max_tokens} if preset.max_tokens else {}
     for variant in filter(_is_asked, plan.variants):
         own_cap = variant.params.get("max_tokens") or variant.params.get("max_completion_tokens")
         for part, given, published in (
@@ -60,25 +81,27 @@ def _ask(preset: Preset, plan: Plan, protocol: Protocol) -> None:
             ("token cap", preset.max_tokens and own_cap, preset.max_tokens),
             ("tool format", preset.tools and plan.suite_options.get("tools"), preset.tools),
         ):
-            if given and given != published:
+            if given is not None and given != published:
                 depart(plan, part)
-    plan.variants = [
-        variant.model_copy(
-            update={
-                "prompt": variant.prompt or preset.whole_prompt,
-                "system": preset.system if variant.system is None else variant.system,
-                "params": ({} if "max_completion_tokens" in variant.params else cap)
-                | variant.params,
-            }
-        )
-        for variant in plan.variants
-    ]
+    plan.variants = [_completed(variant, preset) for variant in plan.variants]
     stops = [_texts(variant.params.get("stop", preset.stop)) for variant in plan.variants]
     if any(each != preset.stop for each in stops):
         protocol.stop = [stop for stop in stops[0] if all(stop in each for each in stops)]
         depart(plan, "stop words")
     if preset.tools:
         plan.suite_options.setdefault("tools", preset.tools)
+
+
+def _completed(variant: Variant, preset: Preset) -> Variant:
+    params: dict[str, Any] = {}
+    if preset.max_tokens and "max_completion_tokens" not in variant.params:
+        params["max_tokens"] = preset.max_tokens
+    # A server would also stop inside a model's thinking. Its replies are cut when they are scored.
+    if preset.stop and variant.model.lower().startswith(("hf/", "local/")):
+        params["stop"] = preset.stop
+    system = preset.system if variant.system is None else variant.system
+    asked = {"prompt": variant.prompt or preset.whole_prompt, "system": system}
+    return variant.model_copy(update=asked | {"params": params | variant.params})
 
 
 def _texts(value: Any) -> list[str]:
@@ -98,8 +121,21 @@ def _score(preset: Preset, plan: Plan) -> None:
         depart(plan, "scorer")
     elif not preset.verifies_by_row:
         plan.verifier = preset.verifier
-    metrics = {name: MetricSpec(verifier=spec) for name, spec in preset.metrics.items()}
-    plan.metrics = metrics | plan.metrics
+    own = {name: spec for name, spec in preset.metrics.items() if name not in plan.metrics}
+    plan.metrics = dict(_installed(own)) | plan.metrics
+
+
+def _installed(metrics: dict[str, Any]) -> Iterator[tuple[str, MetricSpec]]:
+    """A further figure that needs an extra does not hold up the run."""
+    for name, spec in metrics.items():
+        try:
+            build(spec, "1")
+        except SpecError:  # "1" is not a target for every verifier; the items will tell
+            pass
+        except InputError as error:
+            progress.note(f"The metric {name} is left out. {error}")
+            continue
+        yield name, MetricSpec(verifier=spec)
 
 
 def add_shots(

@@ -69,8 +69,9 @@ class Shots(BaseModel):
             raise InputError(f"--shots must be from 0 to {MAX_SHOTS}.")
         how, pools = how or Examples(), defaultdict[str, list[Item]](list)
 
-        def rank(item: Item) -> str:
-            return "" if how.order == "first" else digest([seed, item.cluster or item.hash])
+        def rank(item: Item) -> tuple[int, str]:
+            lot = "" if how.order == "first" else digest([seed, item.cluster or item.hash])
+            return [*how.ids, item.id].index(item.id), lot
 
         for item in items:
             pool = pools[item.tags.get(how.share, "") if how.share else ""]
@@ -78,6 +79,9 @@ class Shots(BaseModel):
             if is_solved and not any(_gives_away(each, item) for each in pool):
                 insort(pool, item, key=rank)
                 del pool[count + _SPARES :]
+        kept = {each.id for pool in pools.values() for each in pool}
+        if absent := [each for each in how.ids[:count] if each not in kept]:
+            raise InputError(f"The examples are rows {', '.join(absent)}, which are not there.")
         shown = how.model_dump(include={"share", "reply", "inline"})
         return cls(count=count, pools=pools, preamble=preamble, **shown)
 
@@ -115,7 +119,8 @@ class Shots(BaseModel):
             return text_of(messages(each, template, None)[-1])
 
         opening, _ = substitute(preamble, column_values(item, None))
-        solved = "".join(f"{asked(example)} {reply}\n\n" for example, reply in examples)
+        gap = "" if template and template.endswith("\n") else " "
+        solved = "".join(f"{asked(example)}{gap}{reply}\n\n" for example, reply in examples)
         return f"{opening}{solved}{asked(item)}"
 
 

@@ -1,5 +1,6 @@
 """Pick the answer out of prose, before a verifier judges it."""
 
+import re
 from collections import deque
 from collections.abc import Callable
 from typing import Literal
@@ -19,7 +20,13 @@ class ByRegex(BaseModel):
     regex: patterns.Pattern
 
 
-Extract = Literal["number", "choice", "json", "code", "boxed"] | ByRegex
+Extract = Literal["number", "choice", "json", "code", "boxed", "gsm8k", "mmlu-pro"] | ByRegex
+
+# With more on its line, it is a Markdown heading such as "#### 1. Add the eggs".
+_AFTER_HASHES = re.compile(r"#### (-?[\d.,]*\d)\.?[ \t\r]*$", re.MULTILINE)
+_ANSWER_IS = re.compile(r"answer is \(?([A-J])")
+_ANSWER_LABEL = re.compile(r"[aA]nswer:(?=\s*([A-J]))")
+_LONE_LETTER = re.compile(r"\b[A-J]\b")
 
 
 def extract(how: Extract, reply: str) -> str | None:
@@ -33,9 +40,36 @@ def extract(how: Extract, reply: str) -> str | None:
     return last[0][min(1, pattern.groups)] if last else None
 
 
+def is_settled(how: Extract | None, reply: str) -> bool:
+    """The first answer counts and has been given, so a cap that fell later took nothing."""
+    if how == "gsm8k":
+        return bool(_AFTER_HASHES.search(reply.rpartition("\n")[0]))
+    return how == "mmlu-pro" and bool(_ANSWER_IS.search(reply.replace("**", "")))
+
+
 def _number(reply: str) -> str | None:
     value = final_number(reply)
     return None if value is None else spell(value)
+
+
+def _gsm8k(reply: str) -> str | None:
+    """The first number after ####, as a base model runs on. With none, the final number."""
+    marked = _AFTER_HASHES.search(reply)
+    return _number(marked[0] if marked else reply)
+
+
+def _mmlu_pro(reply: str) -> str | None:
+    """The first "answer is (X)"; else "Answer: X", the last on the first line with one; else the
+    last lone capital. The benchmark's script for chat models takes bold marks out first."""
+    reply = reply.replace("**", "")
+    if stated := _ANSWER_IS.search(reply):
+        return stated[1]
+    if first := _ANSWER_LABEL.search(reply):
+        line_end = f"{reply}\n".index("\n", first.start())
+        labels = _ANSWER_LABEL.finditer(reply, first.start())
+        return [label for label in labels if label.start() < line_end][-1][1]
+    letters: list[str] = _LONE_LETTER.findall(reply)
+    return letters[-1] if letters else None
 
 
 def _code(reply: str) -> str:
@@ -51,4 +85,6 @@ _NAMED: dict[str, Callable[[str], str | None]] = {
     "json": jsontext.find,
     "code": _code,
     "boxed": marks.last_box,
+    "gsm8k": _gsm8k,
+    "mmlu-pro": _mmlu_pro,
 }

@@ -57,7 +57,7 @@ class NumericTolerance(Verifier):
     @classmethod
     def expecting(cls, target: str, spec: dict[str, Any]) -> dict[str, Any]:
         text = with_decimal_point(target) if spec.get("decimal_mark") == "," else target
-        if spec.get("extract") == "number" and read_number(text, grouping=True) is None:
+        if spec.get("extract") in ("number", "gsm8k") and read_number(text, grouping=True) is None:
             text = extract("number", text) or text
         return {**spec, "expected": text}
 

@@ -16,12 +16,13 @@ _SPLIT = re.compile(r"(?<![a-z])(test|validation|valid|val|dev|train)(?![a-z])",
 
 def files_in(folder: Path, preset: Preset) -> list[Path]:
     """Those of one split, the test split if there are several, with 2.json before 10.json."""
+    joined = (preset.join or "").partition("/")[0]
     inside = (path.relative_to(folder) for path in folder.rglob("*"))
     found = {
         folder / path: path.as_posix()
         for path in inside
         if path.suffix.lower() in SUFFIXES and workspace.may_read(folder / path)
-        if not any(part.startswith(".") or part == preset.join for part in path.parts)
+        if not any(part.startswith(".") or part == joined for part in path.parts)
     }
     splits = {path: {*_SPLIT.findall(name.lower())} for path, name in found.items()}
     paths = [path for path in found if "test" in splits[path]] or list(found)
@@ -41,17 +42,10 @@ def examples_beside(path: Path, split: str) -> Path | None:
     whole = path.absolute()
     name, folder = renamed(whole.name), whole.parent.parent / renamed(whole.parent.name)
     twins = [each for each in (path.parent / name, folder / name) if each.absolute() != whole]
-    found = [*twins, *sorted(path.parent.glob(f"{split}*{path.suffix}"))]
-    return next((each for each in found if workspace.may_read(each) or _is_split(each, path)), None)
-
-
-def _is_split(found: Path, like: Path) -> bool:
-    return like.is_dir() and found.is_dir()
-
-
-def joined_file(path: Path, preset: Preset) -> Path | None:
-    found = path.parent / preset.join / path.name if preset.join else None
-    return found if found and workspace.may_read(found) else None
+    if path.is_dir():
+        return next(filter(Path.is_dir, twins), None)
+    others = sorted(path.parent.glob(f"{split}*{path.suffix}"))
+    return next(filter(workspace.may_read, [*twins, *others]), None)
 
 
 def converted(
@@ -61,7 +55,7 @@ def converted(
     number, convert = -1, preset.converter
     unused = [*preset.drop, *[preset.examples.reply or ""] * (not as_examples)]
     for path, rows in files:
-        more = dict(_joined(path, preset))
+        more = _Joined(path, preset)
         for at, found in rows:
             number += 1
             if isinstance(found, InputError):
@@ -69,7 +63,7 @@ def converted(
                 continue
             try:
                 row: Row | None = _with_id(found, preset, number)
-                row = row and more.get(row["id"], {}) | row
+                row = row and more.columns_for(row["id"]) | row
                 if row and (row := convert(row, path.name) if convert else row):
                     yield (
                         at,
@@ -94,9 +88,26 @@ def _finished(row: Row, preset: Preset, unused: list[str], kind: Callable[[Row],
     return kind({name: value for name, value in row.items() if name not in unused})
 
 
+class _Joined:
+    """The further columns of each id, from the file in the preset's `join` folder."""
+
+    def __init__(self, path: Path, preset: Preset) -> None:
+        self._rows = dict(_joined(path, preset))
+        self._last_two, self._previous = list(self._rows)[-2:], ""
+
+    def columns_for(self, key: str) -> Row:
+        # BFCL joins by position, and one file ends on ..._1052-79-0 but its answers on -279-0.
+        if key not in self._rows and self._last_two[:-1] == [self._previous]:
+            is_typo = key.partition("-")[0] == self._last_two[-1].partition("-")[0]
+            key = self._last_two[-1] if is_typo else key
+        self._previous = key
+        return self._rows.get(key, {})
+
+
 def _joined(path: Path, preset: Preset) -> Iterator[tuple[str, Row]]:
-    if other := joined_file(path, preset):
-        for number, (at, found) in enumerate(reader_for(other)(other, preset.id.__contains__)):
+    beside = preset.joined_to(path.name)
+    if beside and workspace.may_read(other := path.parent / beside):
+        for number, (at, found) in enumerate(reader_for(other)(other, lambda _: True)):
             with located(f"{other}, {at}"):
                 if isinstance(found, InputError):
                     raise found

@@ -27,6 +27,9 @@ _OPENERS: dict[str, Callable[[Path], Any]] = {
 }
 SUFFIXES = (*_OPENERS, ".zip")
 
+ANY_RATIO_BYTES = 256 * 2**20
+MAX_RATIO = 100  # past ANY_RATIO_BYTES; text packs some ten times, and a bomb a thousand
+
 _BLOCK = 2**20
 # A password is a RuntimeError, as is a method of compression that zipfile lacks.
 _DAMAGE = (OSError, EOFError, RuntimeError, BadZipFile, lzma.LZMAError, zlib.error, zstd.ZstdError)
@@ -43,6 +46,7 @@ def inner_name(path: Path) -> str:
 @contextmanager
 def unpacked(path: Path, max_bytes: int) -> Iterator[Path]:
     """A temporary copy, as readers go over a file more than once. Errors name the original."""
+    max_bytes = min(max_bytes, max(ANY_RATIO_BYTES, MAX_RATIO * path.stat().st_size))
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "unpacked").with_suffix(Path(inner_name(path)).suffix)
         with _explained(path), _opened(path) as source, copy.open("wb") as target:
@@ -50,7 +54,7 @@ def unpacked(path: Path, max_bytes: int) -> Iterator[Path]:
                 if target.tell() + len(block) > max_bytes:
                     raise InputError(
                         f"{path} unpacks to more than the limit of {max_bytes // 2**20:,} MB. "
-                        "Split it."
+                        "Unpack it yourself, or split it."
                     )
                 target.write(block)
         try:

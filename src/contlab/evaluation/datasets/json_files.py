@@ -10,6 +10,7 @@ from typing import Any
 
 from contlab import tabular, yamlfile
 from contlab.errors import InputError
+from contlab.evaluation.datasets.nested import nested_rows
 from contlab.evaluation.datasets.rows import NumberText, Rows, parse_json, too_deep
 
 MAX_DOCUMENT_BYTES = 128 * 2**20
@@ -79,6 +80,8 @@ def _rows_in(text: str, known: tabular.Known) -> Rows:
     document = _SPELLED.raw_decode(text, start)[0]
     if not isinstance(document, dict):
         return _rows_at(text, iter(top))
+    if nested := nested_rows(document, known):
+        return nested
     lists = [key for key, value in document.items() if _holds_rows(value)]
     if len(lists) == 1 and not any(known(key.lower()) for key in document if key != "id"):
         members = _spans(text, start + 1, "}")

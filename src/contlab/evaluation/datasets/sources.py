@@ -82,11 +82,14 @@ def _on_disk(
 ) -> Dataset:
     if preset and path.is_dir():
         paths = files_in(path, preset)
-        path = Path(os.path.commonpath([each.parent for each in paths]))
+        path = Path(os.path.commonpath(paths))
         dataset = _in_files(name, paths, columns, preset, as_examples)
     else:
         dataset = replace(_in_files(name, [path], columns, preset, as_examples), path=path)
-    if preset is None or (solved := examples_beside(path, preset.examples.split)) is None:
+    if preset is None:
+        return dataset
+    solved = examples_beside(path, preset.examples.split)
+    if (solved := solved or (path if preset.examples.ids else None)) is None:
         return dataset
     examples = partial(_on_disk, workspace.as_text(solved), solved, _asked(columns), preset, True)
     return replace(dataset, examples=examples)
@@ -100,9 +103,9 @@ def _on_hub(
     if preset.download and not address.file:
         address = replace(address, file=_HubPath.parse(preset.download).file)
     paths, file = address.download(), PurePosixPath(address.file)
-    if preset.join:
+    if joined := preset.joined_to(file.name):
         with suppress(InputError):  # not every file has one, and a row that needs it says so
-            replace(address, file=str(file.parent / preset.join / file.name)).download()
+            replace(address, file=str(file.parent / joined)).download()
     solved = replace(address, file=str(file.with_name(f"{preset.examples.split}*{file.suffix}")))
     dataset = _in_files(str(address), paths, columns, preset, as_examples)
     return replace(dataset, examples=partial(_on_hub, solved, _asked(columns), preset, True))

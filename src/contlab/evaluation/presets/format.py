@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from importlib import import_module
+from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -26,6 +27,10 @@ Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 _listed = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
+def _as_texts(ids: Any) -> Any:
+    return [str(each) for each in ids] if isinstance(ids, list) else ids
+
+
 class _Keys(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -38,9 +43,20 @@ class Examples(_Keys):
     """The column in which an item and its examples agree."""
     reply: Column | None = None
     """The column with an example's reply, where that is more than its target."""
+    ids: Annotated[list[str], BeforeValidator(_as_texts)] = []
+    """The examples, in order. With no split beside the file, they are rows of the file itself."""
     order: Literal["seeded", "first"] = "seeded"
     inline: bool = False
     """In the question's own message, and not as earlier turns."""
+
+
+class Unanswerable(_Keys):
+    """For a file in which some questions have no answer."""
+
+    target: Text
+    """What those have as their target, and what an empty reply stands for."""
+    prompt: Text
+    """For all of that file's questions."""
 
 
 class Form(_Keys):
@@ -67,8 +83,8 @@ class Preset(Form):
     download: Annotated[str, Field(pattern=r"^hf://datasets/[\w.-]+/[\w.-]+/.+$")] | None = None
     header: list[Column] = []
     """The columns of a CSV file that has no header."""
-    join: Name | None = None
-    """A folder beside the file, whose file of the same name has more columns for each id."""
+    join: Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)?$")] | None = None
+    """More columns for each id: in FOLDER/FILE beside the file, or under its own name in FOLDER."""
     id: Annotated[list[Column], _listed] = ["question_id", "task_id", "key", "id"]
     """The first of these that a row has, else its number from 0."""
     max_tokens: int | None = Field(None, ge=1)
@@ -80,6 +96,9 @@ class Preset(Form):
     """For the model that `--judge` names."""
     metrics: dict[Name, Any] = {}
     """Further verifiers, by the name of their figure."""
+    published: dict[Column, str] = {}
+    """What the items of a published score have in these columns, where a file holds more."""
+    unanswerable: Unanswerable | None = None
     scoring: Scoring = "generate"
     loglikelihood: Form | None = None
     """What differs under `--scoring loglikelihood`."""
@@ -109,6 +128,11 @@ class Preset(Form):
     @property
     def repository(self) -> str | None:
         return self.download and "/".join(self.download.split("/")[3:5])
+
+    def joined_to(self, name: str) -> PurePosixPath | None:
+        """The path of that file's further columns, from its folder."""
+        folder, _, own = (self.join or "").partition("/")
+        return PurePosixPath(folder, own or name) if folder else None
 
     @property
     def whole_prompt(self) -> str | None:
