@@ -128,7 +128,13 @@ class ModelServer:
 
     async def _start(self):
         app = web.Application(client_max_size=2**26)
-        for route in ("chat/completions", "responses", "messages", "images/generations"):
+        for route in (
+            "chat/completions",
+            "completions",
+            "responses",
+            "messages",
+            "images/generations",
+        ):
             app.router.add_post(f"/v1/{route}", self._handle)
         app.router.add_get("/api/ps", self._loaded)
         self._runner = web.AppRunner(app, shutdown_timeout=0.05, handler_cancellation=True)
