@@ -27,6 +27,7 @@ class Method:
     name: str
     prefix: Callable[[Reach], list[str]]
     """The words that go before a command."""
+    keeps: str = "keeps model-written code from your files and the network"
 
     def command(
         self, words: Sequence[str], *, readable: Iterable[Path] = (), writable: Iterable[Path] = ()
@@ -72,7 +73,11 @@ def _landlock(reach: Reach, *, namespaces: bool) -> list[str]:
 METHODS = (
     Method("bubblewrap", _bubblewrap),
     Method("Landlock", partial(_landlock, namespaces=True)),
-    Method("Landlock without namespaces", partial(_landlock, namespaces=False)),
+    Method(
+        "Landlock without namespaces",
+        partial(_landlock, namespaces=False),
+        "keeps model-written code from the network, and from your files but those in /dev/shm",
+    ),
 )
 """The strongest first."""
 
@@ -98,14 +103,18 @@ def in_force() -> Method | None:
     return next((method for method in METHODS if problem_with(method) is None), None)
 
 
+def problems() -> str:
+    """Why none is in force."""
+    return f"Bubblewrap: {problem_with(METHODS[0])}. Landlock: {problem_with(METHODS[-1])}."
+
+
 def refusal() -> str | None:
     """What to tell the user, if model-written code may not run here."""
     if is_unconfined_allowed() or in_force():
         return None
     return (
-        f"This system cannot confine code that a model wrote (bubblewrap: "
-        f"{problem_with(METHODS[0])}; Landlock: {problem_with(METHODS[-1])}). The code could read "
-        "and change your files, and use the network. Run this on Linux with either one, or add "
+        "This system cannot confine code that a model wrote, so it could read and change your "
+        f"files, and use the network. {problems()} Run this on Linux with either one, or add "
         "--allow-unconfined-code if you accept that."
     )
 

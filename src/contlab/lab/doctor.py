@@ -8,7 +8,7 @@ from importlib.util import find_spec
 
 from pydantic import BaseModel
 
-from contlab import settings
+from contlab import confinement, settings
 from contlab.agent import runtimes
 from contlab.agent.runtimes.base import RuntimeStatus
 from contlab.errors import ContlabError
@@ -49,7 +49,13 @@ def checkup() -> Checkup:
         ok=store.ready,
         version=metadata.version("contlab"),
         python=platform.python_version(),
-        checks=[store, *models, *map(_runtime, runtimes.readiness()), *map(_extra, _EXTRAS)],
+        checks=[
+            store,
+            *models,
+            *map(_runtime, runtimes.readiness()),
+            _code(),
+            *map(_extra, _EXTRAS),
+        ],
     )
 
 
@@ -67,6 +73,13 @@ def _store() -> Check:
 
 def _runtime(found: RuntimeStatus) -> Check:
     return Check(area="runtime", **dict(found))
+
+
+def _code() -> Check:
+    if method := confinement.in_force():
+        return Check(area="confinement", name=method.name, ready=True, detail=method.keeps)
+    detail = f"model-written code needs --allow-unconfined-code. {confinement.problems()}"
+    return Check(area="confinement", name="none", ready=False, detail=detail)
 
 
 def _extra(name: str) -> Check:

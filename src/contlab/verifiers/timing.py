@@ -1,9 +1,9 @@
 """A time limit that a busy machine does not use up."""
 
 import os
-import time
 from contextlib import suppress
 from pathlib import Path
+from time import monotonic
 
 from contlab.verifiers.base import VerifierError
 
@@ -19,7 +19,7 @@ class TimeLimit:
 
     def __init__(self, session: int, seconds: float) -> None:
         self._session, self._seconds = session, seconds
-        self._before, self._start = _times(session), time.monotonic()
+        self._before, self._start = _times(session), monotonic()
         self._latest = dict(self._before)
         self.deadline = self._start + seconds
         """When to call `extend`."""
@@ -32,14 +32,14 @@ class TimeLimit:
             sum(t[at] for t in self._latest.values()) - sum(t[at] for t in self._before.values())
             for at in (0, 1)
         )
-        elapsed = time.monotonic() - self._start
+        elapsed = monotonic() - self._start
         # Code that starts many threads makes them wait for each other, so its work counts too.
         left = self._seconds - max(elapsed - waited, ran)
         if left <= 0:
             return False
         if elapsed >= self.longest:
             raise VerifierError("This machine is too busy to tell whether the code ends in time.")
-        self.deadline = time.monotonic() + max(left, _SHORTEST_WAIT)
+        self.deadline = monotonic() + max(left, _SHORTEST_WAIT)
         return True
 
 
