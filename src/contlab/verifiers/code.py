@@ -88,7 +88,7 @@ class PythonUnittest(Verifier):
 class PythonCompletion(PythonUnittest):
     """As code benchmarks ask: the reply finishes a function, or writes it whole.
 
-    Prose around the code is left out, and so are the tests and examples that run on after it.
+    Prose is left out. So are the model's own tests, unless the reply is one bare program.
     """
 
     reads_unfinished: ClassVar[bool] = True

@@ -24,7 +24,7 @@ def mbpp(row: dict[str, Any], _: str) -> dict[str, Any]:
     number = int(row["id"].rpartition("/")[2])
     return {
         "id": row["id"],
-        "task": row.get("text") or row["prompt"],
+        "question": row.get("text") or row["prompt"],
         "asserts": asserts,
         "tests": _plain("\n".join([*setup, asserts]).strip()),
         "solution": f"{_plain(row.get('code') or '').strip()}\n[DONE]",

@@ -7,7 +7,6 @@ import sys
 import types
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
 from textwrap import dedent, indent
 
 _DEFINITION = re.compile(r"^(?:async +)?(?:def|class) +(\w+)", re.MULTILINE)
@@ -96,7 +95,7 @@ def _define(blocks: list[Block], names: set[str]) -> bool:
 def _amid_prose(text: str) -> list[Block]:
     """The stretches of `text` that parse, and the definitions that do not. Else all of it."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return list(map(Block, islice(_stretches(text), _MOST_CUTS))) or [Block(text)]
+    return list(map(Block, _stretches(text))) or [Block(text)]
 
 
 def _stretches(text: str) -> Iterator[str]:
@@ -125,12 +124,12 @@ def _parsed_length(text: str) -> int:
     return 0
 
 
-def run(blocks: list[Block], wanted: set[str], prompt: str | None) -> types.ModuleType:
+def run(blocks: list[Block], wanted: set[str], prompt: str, runs_on: bool) -> types.ModuleType:
     """Run the blocks that hold the last definition of what the tests need, and of what that needs.
 
     So a helper is found in any block, a correction replaces its draft, and a block of usage or of
-    the model's own tests gives only its imports. A `prompt` is run first, for its own imports and
-    helpers.
+    the model's own tests gives only its imports. With `runs_on`, nothing after the solution in its
+    own block can fail it either. `prompt` is run first, for its imports and helpers.
     """
     latest = {name: at for at, block in enumerate(blocks) for name in block.defines}
     main = max((latest[name] for name in wanted & latest.keys()), default=len(blocks) - 1)
@@ -141,8 +140,8 @@ def run(blocks: list[Block], wanted: set[str], prompt: str | None) -> types.Modu
             names += blocks[at].uses
     module = sys.modules["solution"] = sys.modules["candidate"] = types.ModuleType("solution")
     with open(_FILE, "w", errors="replace") as file:  # noqa: PTH123  for a spawned process
-        file.write("\n".join([prompt or "", *(blocks[at].source for at in sorted(chosen))]))
-    _run_each(Block(prompt or "").body, module)
+        file.write("\n".join([prompt, *(blocks[at].source for at in sorted(chosen))]))
+    _run_each(Block(prompt).body, module)
     for at, block in enumerate(blocks):
         if at not in chosen:
             _run_each([s for s in block.body if isinstance(s, ast.Import | ast.ImportFrom)], module)
@@ -152,12 +151,13 @@ def run(blocks: list[Block], wanted: set[str], prompt: str | None) -> types.Modu
         elif at != main:
             _run_each(block.body, module)
         else:
-            _run_main(block, wanted if prompt is not None else set(), module)
+            _run_each(list(_stranded_imports(block)), module)
+            _run_main(block, wanted if runs_on else set(), module)
     return module
 
 
 def _run_main(block: Block, wanted: set[str], module: types.ModuleType) -> None:
-    """What runs on past the last of `wanted` cannot fail the reply, and its own tests are left."""
+    """Past the last of `wanted`, errors are passed over, and the model's own tests are not run."""
     ends = [at + 1 for at, each in enumerate(block.body) if _binds(each) & wanted]
     end = max(ends, default=len(block.body))
     while end and _is_a_word(block.body[end - 1]):
@@ -165,6 +165,15 @@ def _run_main(block: Block, wanted: set[str], module: types.ModuleType) -> None:
     exec(compile(ast.Module(block.body[:end], []), _FILE, "exec"), vars(module))
     own = {name for each in block.body for name in _binds(each) & wanted}
     _run_each([s for s in block.body[end:] if _binds(s) or not _names(s, ast.Load) & own], module)
+
+
+def _stranded_imports(block: Block) -> Iterator[ast.stmt]:
+    """Harnesses indent a reply's first line. An import there lands in the prompt's function."""
+    functions = [each for each in block.body if isinstance(each, ast.FunctionDef)]
+    latest = {each.name: each for each in functions}
+    for replaced in (each for each in functions if latest[each.name] is not each):
+        if isinstance(last := replaced.body[-1], ast.Import | ast.ImportFrom):
+            yield last
 
 
 def _binds(statement: ast.stmt) -> set[str]:

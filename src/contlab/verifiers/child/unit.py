@@ -41,11 +41,13 @@ def _wanted(tests: Block) -> set[str]:
 
 def _solution(request: dict[str, Any], wanted: set[str]) -> types.ModuleType:
     reply, fenced, prompt = request["reply"], request["blocks"], request["prompt"]
+    whole = Block(reply)
     if prompt:
         blocks = completing(prompt, reply, fenced)
     else:
-        blocks = [Block(reply)] if fenced is None else blocks_in(reply, fenced, wanted)
-    return run(blocks, wanted, prompt)
+        blocks = [whole] if fenced is None else blocks_in(reply, fenced, wanted)
+    # A reply that is a whole program is run as it stands, as the benchmarks' own scorers do.
+    return run(blocks, wanted, prompt or "", runs_on=prompt is not None and not whole.tree)
 
 
 def _tests(module: types.ModuleType) -> Iterator[Any]:
