@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from contlab.errors import ContlabError, InputError
 from contlab.verifiers.extract import Extract, extract
 
-VERIFIER_VERSION = 2
+VERIFIER_VERSION = 3
 """It rises when the same spec and reply could get another verdict."""
 MAX_REPLY = 2_000_000
 """Characters. No model's cap comes near it, and it bounds the time that a verdict takes."""
