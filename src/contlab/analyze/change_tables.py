@@ -1,6 +1,7 @@
 """The tables of a diff or a gate as plain text, for a terminal or Markdown."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from contlab.analyze import wording
 from contlab.analyze.changes import Change, Changes, ModelChanges
@@ -9,36 +10,53 @@ from contlab.analyze.tables import Table
 
 Naming = Callable[[str], str]
 
+_FIGURES = ("n", "before", "after", "broke", "fixed", "95% interval", "p")
+
 
 def change_tables(found: Changes, short: Naming = str) -> list[Table]:
-    several = len({row.model for row in (*found.models, *found.others)}) > 1
-    tables = [
-        _changes(found.models, short, "metric", True),
-        _changes(found.others, short, "other metric", several),
-        _limits(found.limits if isinstance(found, GateResult) else [], short),
-    ]
+    """The verdicts with a row for each model; other metrics in a table for each model."""
+    verdicts = (
+        [row for row in found.models if _is_verdict(row)]
+        if len({r.metric for r in found.models}) == 1
+        else []
+    )
+    against = [short(r.baseline_model) * (r.baseline_model != r.model) for r in verdicts]
+    cells = [(short(r.model), old, *_figures(r)) for r, old in zip(verdicts, against, strict=True)]
+    tables = [Table.of(("model", "against", *_FIGURES), cells, 2)]
+    models = dict.fromkeys((r.model, r.baseline_model) for r in (*found.models, *found.others))
+    for model, old in models:
+        title = short(model) + f", against {short(old)}" * (old != model)
+        for heading, rows in (
+            ("metric", found.models * (not verdicts)),
+            ("other metric", found.others),
+        ):
+            cells = [
+                (
+                    r.metric,
+                    *_figures(r, heading == "metric"),
+                    r.change or "" if r.comparable else "differs",
+                )
+                for r in rows
+                if r.model == model
+            ]
+            table = Table.of((heading, *_FIGURES, "change"), cells)
+            tables.append(replace(table, title=title * (len(models) > 1 or (heading == "metric"))))
+    tables.append(_limits(found.limits if isinstance(found, GateResult) else [], short))
     return [table for table in tables if table.columns]
 
 
-def _changes(rows: list[ModelChanges], short: Naming, heading: str, with_models: bool) -> Table:
-    usual = heading == "metric" and all(row.metric in ("accuracy", "mean_score") for row in rows)
-    cells = [
-        (
-            "" if usual else row.metric,
-            short(row.model) * with_models,
-            short(row.baseline_model) * (with_models and row.baseline_model != row.model),
-            f"{row.n:,}",
-            wording.level(row.before, row.unit),
-            wording.level(row.after, row.unit),
-            *(f"{number:,}" * (heading == "metric") for number in (row.broke, row.fixed)),
-            wording.signed_span(row.pair.interval, row.unit) if row.pair else "",
-            wording.p_value(row.pair.p_holm) if row.pair else "",
-            "" if usual else row.change or "" if row.comparable else "not comparable",
-        )
-        for row in rows
-    ]
-    headers = (heading, "model", "against", "n", "before", "after", "broke", "fixed")
-    return Table.of((*headers, "95% interval", "p", "change"), cells, 3)
+def _is_verdict(row: ModelChanges) -> bool:
+    return row.unit == "accuracy" or row.metric == "mean_score"
+
+
+def _figures(row: ModelChanges, with_counts: bool = True) -> tuple[str, ...]:
+    return (
+        f"{row.n:,}",
+        *(wording.level(value, row.unit) for value in (row.before, row.after)),
+        *(f"{number:,}" * with_counts for number in (row.broke, row.fixed)),
+        wording.signed_span(row.pair.interval, row.unit) if row.pair else "",
+        wording.p_value(row.pair.p_holm) if row.pair else "",
+    )
 
 
 def _limits(limits: list[Limit], short: Naming) -> Table:
@@ -71,7 +89,7 @@ def item_table(row: ModelChanges, heading: str, items: list[Change], width: int)
 
 
 def item_heading(verb: str, row: ModelChanges, short: Naming = str) -> str:
-    on = "" if row.metric in ("accuracy", "mean_score") else f", {row.metric}"
+    on = "" if _is_verdict(row) else f", {row.metric}"
     return f"{verb} ({short(row.model)}{on})"
 
 

@@ -76,6 +76,8 @@ class Changes(BaseModel):
     """For each metric that was asked for, and each model."""
     others: list[ModelChanges] = []
     """The same for the other metrics, without their items. They decide nothing."""
+    changed_files: list[str] = []
+    """Of an application, where both runs have the hashes of its code."""
     warnings: list[Notice]
 
 
@@ -143,6 +145,7 @@ class PairedRuns:
             metric=self.metrics[0].name,
             models=rows,
             others=others,
+            changed_files=sorted({name for pair in self.tallies for name in _changed_files(*pair)}),
             warnings=_once([*self.obstacles, *self._warnings(rows, others)]),
         )
 
@@ -223,6 +226,14 @@ def changes(
 
 def _once(notices: Sequence[Notice | None]) -> list[Notice]:
     return list({notice.message: notice for notice in notices if notice}.values())
+
+
+def _changed_files(*tallies: Tally) -> list[str]:
+    old, new = (
+        tally.outcomes.evaluation.run.provenance.get("code", {}).get(tally.model, {}).get("files")
+        for tally in tallies
+    )
+    return [name for name in old | new if old.get(name) != new.get(name)] if old and new else []
 
 
 def _is_free(pairing: Pairing) -> bool:

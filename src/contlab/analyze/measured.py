@@ -9,7 +9,7 @@ import numpy as np
 from contlab import stats
 from contlab.analyze import wording
 from contlab.analyze.figures import Estimate, MetricMean, ModelReport, Notice, Pair, Scores
-from contlab.analyze.metrics import USAGE, Macro, Mean, Readings, quality_metrics
+from contlab.analyze.metrics import USAGE, Macro, Mean, Readings, quality_metrics, whole_of
 from contlab.analyze.outcomes import Measure, Outcomes
 from contlab.analyze.tally import Tally, as_pair
 from contlab.analyze.verdict import Conclusion
@@ -64,7 +64,7 @@ class Measured:
         for name, rows in islice(lost.items(), _MOST_WARNINGS):
             first = self._outcomes.evaluation.results.get(self._outcomes.keys(rows[:1])[0])
             said = first.detail.get("metric_errors", {}) if first else {}
-            why = said.get(name) or said.get(name.partition(".")[0]) or ""
+            why = said.get(name) or said.get(whole_of(name)) or ""
             yield Notice(
                 code="metric_errors",
                 message=f"{tally.model}: {name} could not be measured on "
@@ -72,10 +72,29 @@ class Measured:
                 f"{'First: ' * bool(why and len(rows) > 1)}{wording.one_line(why, 400)}".strip(),
             )
 
+    def rare_classes(self) -> Iterator[Notice]:
+        for metric in (each for each in self.quality if isinstance(each, Macro)):
+            fullest = metric.labelled(max((read[metric] for read in self._read.values()), key=len))
+            sizes = np.bincount(np.unique(np.c_[fullest.due + 1, fullest.units], axis=0)[:, 0])[1:]
+            due = {
+                name: n
+                for name, at in metric.numbers.items()
+                if at < len(sizes) and (n := sizes[at])
+            }
+            if rare := [name for name, n in due.items() if n < _FEW_OF_A_CLASS]:
+                yield Notice(
+                    code="rare_classes",
+                    message=f"{len(rare):,} of {count(len(due), 'class', 'classes')} had under "
+                    f"{_FEW_OF_A_CLASS} independent items ({wording.some(rare, 3):.200}). Each "
+                    "weighs on macro-F1 as much as any other, so it and its interval are rough.",
+                )
+
     def pairs(self) -> list[dict[str, list[Pair]]]:
         """For each group, with one Holm correction for each metric across all the groups."""
         pairs: list[dict[str, list[Pair]]] = [{} for _ in self._groups]
-        for metric in () if self._outcomes.evaluation.plan.selected_on_failure else self._metrics:
+        # A run with only verdicts shows none of these, and resampling would slow its report.
+        wanted = self.quality and not self._outcomes.evaluation.plan.selected_on_failure
+        for metric in self._metrics if wanted else ():
             found = [
                 (at, a.model, b.model, difference)
                 for at, group in enumerate(self._groups)
@@ -124,19 +143,6 @@ class Measured:
 
 def estimate(metric: Mean, known: Readings) -> Estimate:
     return Estimate(value=metric.value(known), interval=metric.interval(known), n=len(known))
-
-
-def rare_classes(models: list[ModelReport]) -> Iterator[Notice]:
-    """All models were asked the same items, so the one with most answers stands for them."""
-    fullest = max(models, key=lambda model: model.n + model.unscored)
-    sizes = {name: sum(given.values()) for name, given in fullest.confusion.items()}
-    if rare := [name for name, size in sizes.items() if size < _FEW_OF_A_CLASS]:
-        yield Notice(
-            code="rare_classes",
-            message=f"{len(rare):,} of {count(len(sizes), 'class', 'classes')} had under "
-            f"{_FEW_OF_A_CLASS} answers due ({wording.one_line(wording.some(rare, 3), 200)}). "
-            "Each weighs on macro-F1 as much as any other, so that figure is rough.",
-        )
 
 
 def conclusion(

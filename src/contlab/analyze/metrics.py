@@ -131,6 +131,10 @@ class Mean:
     def read(self, tally: Tally) -> Readings:
         if self.source is not None:
             found = tally.measures(self.source, self.name)
+            if (whole := whole_of(self.name)) != self.name:
+                # A metric that fails gives none of its figures, and is stored under its own name.
+                failed = tally.measures(self.source, whole)
+                found = np.append(found, failed[np.isnan(failed["value"])])
             return Readings.of(tally.outcomes, found["row"], found["value"])
         if self.is_usage:
             return Readings.of(tally.outcomes, *tally.used(self.name))
@@ -299,13 +303,15 @@ USAGE = (
 def verdict_metric(*runs: Outcomes) -> Mean | None:
     """What the runs' verdicts are compared by, if all have some."""
     found = {outcomes.metric for outcomes in runs}
-    return None if None in found else ACCURACY if found == {"accuracy"} else MEAN_SCORE
+    return None if None in found or not found else ACCURACY if found == {"accuracy"} else MEAN_SCORE
 
 
 def named_metrics(*runs: Outcomes) -> list[Mean]:
     """The plans' own, in their order, then those that a verifier or a suite added."""
     plans = [outcomes.evaluation.plan for outcomes in runs]
     names = {name for outcomes in runs for name in outcomes.names(Measure.METRIC)}
+    known = {name for outcomes in runs for name in outcomes.names(Measure.METRIC, known=True)}
+    names -= {whole_of(name) for name in names if "." in name} - known
     own = dict.fromkeys(name for plan in plans for name in plan.metrics)
     ordered = [name for name in own if name in names]
     ordered += sorted(names - own.keys(), key=natural_order)
@@ -317,8 +323,12 @@ def named_metrics(*runs: Outcomes) -> list[Mean]:
 
 
 def spec_of(plan: Plan, name: str) -> MetricSpec | None:
-    """A metric may give several figures, each named after it with a dot."""
-    return plan.metrics.get(name) or plan.metrics.get(name.partition(".")[0])
+    return plan.metrics.get(name) or plan.metrics.get(whole_of(name))
+
+
+def whole_of(name: str) -> str:
+    """The metric that gave a figure: `tone` for `tone.warmth`, and `fields` for `field.total`."""
+    return "fields" if name.startswith("field.") else name.partition(".")[0]
 
 
 def quality_metrics(*runs: Outcomes) -> list[Mean]:

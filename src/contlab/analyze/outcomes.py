@@ -104,10 +104,11 @@ class Outcomes:
     def measures(self, rows: Rows) -> Records:
         return self._index.measures[_belonging(self._measure_starts, rows)]
 
-    def names(self, group: Measure) -> list[str]:
-        """Those that any result has a measure of."""
+    def names(self, group: Measure, *, known: bool = False) -> list[str]:
+        """Those that any result has a measure of, or with `known` one that is not NaN."""
         measures = self._index.measures
-        return list(map(self.word, np.unique(measures["name"][measures["group"] == group])))
+        kept = (measures["group"] == group) & ~(known & np.isnan(measures["value"]))
+        return list(map(self.word, np.unique(measures["name"][kept])))
 
     def word(self, number: int) -> str:
         return self._words[number]

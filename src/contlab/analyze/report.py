@@ -52,8 +52,10 @@ class Report(BaseModel):
     protocol: Protocol | None = None
     """How a published benchmark was asked and scored."""
     imported_from: str | None = None
+    provenance: dict[str, Any] = {}
+    """The commit, the versions, and for an application the hashes of its `code`."""
     metric_pairs: dict[str, list[Pair]] = {}
-    """As `pairs`, for each further metric, `macro_f1`, and those in a model's `usage`."""
+    """As `pairs`, for each further metric and `macro_f1`, and beside those for `usage`."""
     short_names: dict[str, str] = {}
     """For the models whose names are too long for a table."""
     judge: JudgeUse | None = None
@@ -110,7 +112,7 @@ def report(evaluation: Evaluation, *, calls: int = 0, by: str | None = None) -> 
         *contradictions(evaluation),
         *cautions(tallies, models, pairs, misses),
         *(notice for tally in tallies for notice in further.errors(tally)),
-        *measured.rare_classes(models),
+        *further.rare_classes(),
     ]
     if stopping and stopping.calls_saved:
         warnings.append(verdict.STOPPED_EARLY)
@@ -136,6 +138,7 @@ def report(evaluation: Evaluation, *, calls: int = 0, by: str | None = None) -> 
         selected_on_failure=plan.selected_on_failure,
         protocol=plan.protocol,
         imported_from=plan.imported_from,
+        provenance=run.provenance,
         metric_pairs=metric_pairs,
         short_names=ShortNames(outcomes.models).changed,
         judge=_judge_use(evaluation),

@@ -25,6 +25,7 @@ class Table:
     text: int = 1
     """How many of the first columns are words. The rest are numbers."""
     note: str = ""
+    title: str = ""
 
     @classmethod
     def of(
@@ -187,14 +188,21 @@ def _pairs(report: Report) -> Table:
 def _with_interval(found: Estimate | None) -> str:
     if not (found and found.interval):
         return "-"
-    return "{:.2f} ({:.2f}–{:.2f})".format(found.value, *found.interval)
+    low, high = (f"{end:.2f}".removeprefix("0").replace("1.00", "1") for end in found.interval)
+    return f"{found.value:.2f} ({low}–{high})"
+
+
+def _shortened(name: str, limit: int = _LONGEST_NAME) -> str:
+    """In the middle, since the names of classes often start alike."""
+    name = " ".join(name.split())
+    return name if len(name) <= limit else f"{name[: limit // 2]}…{name[1 - limit // 2 :]}"
 
 
 def _classes(model: ModelReport, whose: str) -> Table:
     def row(name: str, scores: Scores) -> tuple[str, ...]:
         figures = map(_with_interval, (scores.precision, scores.recall, scores.f1))
         due = scores.recall.n if scores.recall else 0
-        return wording.one_line(name, _LONGEST_NAME), f"{due:,}", *figures
+        return _shortened(name), f"{due:,}", *figures
 
     listed, note = list(model.classes.items()), ""
     if len(listed) > _MOST_CLASSES_LISTED:
@@ -212,7 +220,7 @@ def _confusion(model: ModelReport, whose: str) -> Table:
     if len(names) > _MOST_CLASSES_IN_A_MATRIX:
         return _mix_ups(model, whose)
     given = names + [NO_CLASS] * any(NO_CLASS in row for row in model.confusion.values())
-    headers, labels = given, [wording.one_line(name, _LONGEST_NAME) for name in names]
+    headers, labels = given, list(map(_shortened, names))
     if sum(len(name) + 2 for name in given) > _WIDEST_NAMED_MATRIX:
         headers = [*map(str, range(1, len(names) + 1)), *given[len(names) :]]
         labels = [f"{at} {label}" for at, label in enumerate(labels, 1)]
@@ -238,7 +246,7 @@ def _mix_ups(model: ModelReport, whose: str) -> Table:
     )
     rows = [
         (
-            *(wording.one_line(name, 30) for name in (due, got)),
+            *(_shortened(name, 30) for name in (due, got)),
             f"{n:,} of {sum(model.confusion[due].values()):,}",
         )
         for (due, got), n in wrong.most_common(_MOST_MIX_UPS)

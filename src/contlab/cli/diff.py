@@ -12,6 +12,7 @@ from contlab.analyze.changes import NOT_COMPARABLE, Changes, ModelChanges
 from contlab.analyze.exports import markdown
 from contlab.analyze.gate import GateResult
 from contlab.analyze.names import ShortNames
+from contlab.analyze.wording import some
 from contlab.cli.flags import flattened
 from contlab.cli.output import Json, emit, open_lab, print_bytes, print_next
 from contlab.cli.report import print_legend, print_tables, print_warnings
@@ -64,6 +65,8 @@ def _print_changes(found: Changes) -> ShortNames:
     found.warnings = [each for each in found.warnings if each.code not in NOT_COMPARABLE]
     start = f"From {found.baseline_id} to" if found.baseline_id else "Run"
     out.print(plain(f"{start} {found.run_id}"), style="bold")
+    if found.changed_files:
+        print_prose(f"Changed code: {some(found.changed_files, 10)}", "dim")
     names = [name for row in found.models for name in (row.baseline_model, row.model)]
     names += [limit.model for limit in found.limits] if isinstance(found, GateResult) else []
     short = print_legend(names)

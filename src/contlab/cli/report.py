@@ -13,6 +13,7 @@ from contlab.analyze.wording import Metric, count
 from contlab.cli.output import print_next
 from contlab.terminal import (
     WIDEST_PROSE,
+    columns,
     labelled,
     out,
     plain,
@@ -49,8 +50,11 @@ def render(report: Report) -> None:
 
 
 def print_tables(made: Iterable[tables.Table]) -> None:
-    for table in made:
-        print_table(table.columns, table.text)
+    for table in (table for table in made if table.columns):
+        out.print()
+        if table.title:
+            print_line(table.title)
+        out.print(columns(table.columns, table.text))
         if table.note:
             print_prose(table.note, "dim")
 

@@ -16,6 +16,7 @@ from contlab.analyze.changes import Changes, changes
 from contlab.analyze.trend import Trend, follow, previous
 from contlab.errors import InputError, explained
 from contlab.evaluation.stored import KINDS, Evaluation
+from contlab.models.limits import Limits
 from contlab.options import BaseOptions, Plain, RunOptions
 from contlab.registry import Store, open_store
 from contlab.training.diff import TrainingDiff
@@ -40,12 +41,26 @@ class FailuresOptions(SelectionOptions):
     """List at most this many; the tallies count them all. [default: all, or 10 as a table]"""
     offset: int = 0
     """Skip this many."""
+    explain_with: str | None = None
+    """Also have this model name patterns and sort up to 200 failures into them, a call each."""
+    api_key_env: str | None = None
+    """The variable that holds the key, if that model is NAME@URL."""
+    max_cost: float | None = Field(None, ge=0, allow_inf_nan=False)
+    """Spend at most this many US dollars on that model."""
 
 
 def failures(store: Store, options: FailuresOptions) -> listing.Failures:
-    """List failures by kind, with what was expected, asked and got."""
+    """List failures, with what was expected, asked and got, and the patterns among them."""
     evaluation, wanted = Evaluation.find(store, options.run), options.selection()
-    return listing.failures(evaluation, wanted, offset=options.offset, limit=options.limit)
+    explainer = None
+    if options.explain_with:
+        from contlab.models.endpoints import resolve
+
+        model = resolve(options.explain_with, options.api_key_env)
+        explainer = listing.Explainer(model, Limits(max_cost=options.max_cost))
+    return listing.failures(
+        evaluation, wanted, explainer=explainer, offset=options.offset, limit=options.limit
+    )
 
 
 class SaveCohortOptions(SelectionOptions):

@@ -1,5 +1,6 @@
 """Means and percentiles of amounts with no known range, such as tokens, seconds or marks."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,11 +58,9 @@ def quantile_interval(values: Floats, share: float, clusters: ArrayLike) -> Inte
         n = groups.effective_n(groups.mean * (1 - groups.mean), at_most=n)
     if max(share, 1 - share) ** n > 0.025:
         return None
-    low, high = wilson(share * n, n)
-    return (
-        float(np.quantile(values, low, method="lower")),
-        float(np.quantile(values, high, method="higher")),
-    )
+    (low, high), ordered, size = wilson(share * n, n), np.sort(values), len(values)
+    ranks = max(math.floor(low * size) - 1, 0), min(math.ceil(high * size), size - 1)
+    return float(ordered[ranks[0]]), float(ordered[ranks[1]])
 
 
 class PairedQuantiles:

@@ -52,6 +52,8 @@ def _name(raw: str) -> str:
 
 def _table(table: Table) -> Iterator[str]:
     writers = [_name if header in ("model", "against") else text for header in table.columns]
+    if table.title:
+        yield f"Model {_name(table.title)}:"
     rows = list(zip(*table.columns.values(), strict=True))
     lines = [
         [text(header) for header in table.columns],

@@ -106,7 +106,7 @@ def _row(item: Item, result: Result, case: Case, sent: Sent) -> dict[str, Any]:
         "item_id": case.item_id,
         "sample": case.sample,
         "input": [*item.input[:-1], sent.messages[-1]]
-        if isinstance(item.input, list)
+        if isinstance(item.input, list) and sent.messages
         else case.asked,
         "target": case.expected if item.script.keys() & {"expect", "turns"} else item.target,
         "reply": result.replies[-1].shown if result.replies else None,
@@ -137,6 +137,9 @@ def _row(item: Item, result: Result, case: Case, sent: Sent) -> dict[str, Any]:
         row["reply"] = f"images/{case.image}"
     if case.transcript:  # `input` and `target` are of one turn, so `reply` is of that turn too
         row |= {"reply": case.got, "transcript": case.transcript}
+    if case.trajectory:
+        steps = {"trajectory": case.trajectory, "end_state": case.end_state}
+        row |= {"target": item.target, **steps}
     return row
 
 
