@@ -70,7 +70,8 @@ class TinyLlama:
 
     def save(self, folder, *, dtype="BF16", shards=1):
         folder.mkdir(parents=True, exist_ok=True)
-        special = {"bos_token": {"content": "<s>"}, "eos_token": "</s>"}
+        special = {"bos_token": {"__type": "AddedToken", "content": "<s>"}, "eos_token": "</s>"}
+        special["tokenizer_class"] = "PreTrainedTokenizerFast"
         files = {
             "config.json": self.config,
             "tokenizer.json": tokenizer_json(),
@@ -177,3 +178,14 @@ class TinyLlama:
         """Multiples of 1/64, which every stored type holds exactly. A vector is near 1."""
         values = self._random.normal(1 if len(shape) == 1 else 0, 0.3, shape)
         return (np.round(values * 64) / 64).astype("<f4")
+
+
+def logprob(llama, context, continuation):
+    """Token by token. Whitespace that ends the context counts, and its start may be cut off."""
+    window = llama.config["max_position_embeddings"]
+    tokens = list(map(VOCABULARY.index, context + continuation))[-window - 1 :]
+    own, total = len(context + continuation) - len(context.rstrip()), 0.0
+    for at in range(len(tokens) - own, len(tokens)):
+        logits = llama.logits(tokens[:at])
+        total += logits[tokens[at]] - np.log(np.exp(logits).sum())
+    return total

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from huggingface_hub import constants
 
+from contlab.models import hf
 from tests.support.logs import experiment
 from tests.support.suites import saved
 from tests.support.tiny_llama import TinyLlama
@@ -15,9 +16,11 @@ CAP = 8
 
 
 @pytest.fixture
-def dataset(tmp_path, monkeypatch):
+def dataset(tmp_path, monkeypatch, request):
     """Its targets are one model's own replies. That model is saved as the one that is named."""
     monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
+    if not request.node.get_closest_marker("integration"):
+        monkeypatch.setattr(hf, "is_installed", lambda: False)
 
     def favouring(number):
         right = TinyLlama(seed=1)
@@ -66,3 +69,24 @@ def test_it_compares_the_saved_model_with_the_parents(cli, dataset, better):
 def test_it_is_not_offered_without_two_saved_models(cli, dataset, unusable):
     _, run = two_runs(cli, dataset(1), **unusable)
     assert offered(cli, run) == []
+
+
+def act_on_bare_checkpoints(cli, data):
+    """As a trainer leaves them: in checkpoint-N, with the tokenizer in the folder above."""
+    fault = SAVE + (
+        "; import os; os.mkdir(last := out + '/model/checkpoint-9')"
+        "; [shutil.move(out + '/model/' + n, last) for n in ('config.json', 'model.safetensors')]"
+    )
+    _, run = two_runs(cli, data, fault)
+    return cli("continue", run, "--action", *offered(cli, run), "--yes", "--json")
+
+
+def test_without_the_extra_another_layout_says_what_to_install(cli, dataset):
+    ran = act_on_bare_checkpoints(cli, dataset(1))
+    assert "--extra hf" in ran.out + ran.err
+
+
+@pytest.mark.integration
+def test_with_the_extra_it_compares_any_layout(cli, dataset):
+    (made,) = act_on_bare_checkpoints(cli, dataset(1)).json["runs"]
+    assert (made["before"], made["after"], made["helped"]) == (0, 1, True)

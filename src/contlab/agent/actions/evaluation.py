@@ -10,7 +10,7 @@ from contlab.agent.runtimes.envelope import Proposal, Value
 from contlab.analyze import cohorts
 from contlab.analyze.finishing import finished
 from contlab.errors import InputError
-from contlab.evaluation import comparing, running
+from contlab.evaluation import applications, comparing, running
 from contlab.evaluation.datasets import open_dataset
 from contlab.evaluation.drafts import draft, redraft
 from contlab.evaluation.options import Options
@@ -18,6 +18,7 @@ from contlab.evaluation.plan import Plan, Variant
 from contlab.evaluation.records import Item, Result
 from contlab.evaluation.running import Ending
 from contlab.knowledge.records import Intervention, Knob
+from contlab.models.stored import stored_source
 from contlab.registry import Run, Store
 from contlab.training.experiment import Param
 from contlab.verifiers import build
@@ -91,6 +92,12 @@ def _fixed(name: str, sample: list[tuple[Item, list[Result]]], plan: Plan) -> in
     return fixed
 
 
+def _can_ask_again(plan: Plan) -> bool:
+    """Its models were asked from here. An application's code is the user's to run."""
+    others = (applications.is_one(each) or stored_source(each.model) for each in plan.variants)
+    return not (plan.needs_python or plan.imported_from or any(others))
+
+
 class Rerun(ActionType[EvaluationSubject]):
     name = "eval.rerun"
     description = (
@@ -102,7 +109,7 @@ class Rerun(ActionType[EvaluationSubject]):
 
     def space(self, subject: EvaluationSubject) -> SearchSpace | None:
         plan, cap = subject.evaluation.plan, subject.max_tokens
-        if plan.needs_python:
+        if not _can_ask_again(plan):
             return None
         params = {"max_tokens": Param(value=cap, min=1, max=max(cap, _HIGHEST_CAP))}
         params |= {name: Param(value="") for name in sorted(_TEXTS)}
@@ -175,7 +182,7 @@ class Extend(ActionType[EvaluationSubject]):
         has_more = plan.limit is not None and _source(subject)
         return (
             SearchSpace({}, {})
-            if has_more and len(plan.variants) > 1 and not plan.needs_python
+            if has_more and len(plan.variants) > 1 and _can_ask_again(plan)
             else None
         )
 
@@ -244,7 +251,7 @@ class Evolve(ActionType[EvaluationSubject]):
     def space(self, subject: EvaluationSubject) -> SearchSpace | None:
         plan = subject.evaluation.plan
         too_few = plan.dataset.items < _MIN_ITEMS or plan.selected_on_failure
-        if plan.needs_python or too_few or plan.suite in _NO_TEXT or subject.value is None:
+        if not _can_ask_again(plan) or too_few or plan.suite in _NO_TEXT or subject.value is None:
             return None
         budget = {"budget": Param(value=0, min=0, max=_MAX_CALLS)}
         return SearchSpace(

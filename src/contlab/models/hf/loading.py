@@ -12,6 +12,7 @@ from contlab.errors import InputError
 from contlab.models.hf.checkpoints import Checkpoint
 
 _OWN_FILES = {"local_files_only": True, "trust_remote_code": False}
+_TWO_WAY = ("bert-generation", "cpmant", "xlnet")
 _LONGEST_REASON = 400  # characters: some of the library's messages list every architecture
 
 
@@ -28,9 +29,8 @@ def read_config(checkpoint: Checkpoint) -> Any:
         config._attn_implementation = config._experts_implementation = None
         kind = type(config)
         # BERT has a causal class too, in which each token would see the one that it predicts.
-        is_encoder = kind in transformers.MODEL_FOR_MASKED_LM_MAPPING and not (
-            getattr(config, "is_decoder", False) or getattr(config, "causal", False)
-        )
+        masks = kind in transformers.MODEL_FOR_MASKED_LM_MAPPING or config.model_type in _TWO_WAY
+        is_encoder = masks and not getattr(config, "is_decoder", getattr(config, "causal", False))
         is_causal = kind in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
         if not is_causal or is_encoder or config.is_encoder_decoder:
             raise ValueError(f"this {config.model_type} is not a causal language model")

@@ -13,18 +13,13 @@ def accepts(model: Any, argument: str) -> bool:
     return argument in inspect.signature(model.forward).parameters
 
 
-def shares_context(model: Any) -> bool:
+def hides_padding(model: Any) -> bool:
     """Its only state is attention's keys and values, at positions that it can be given.
 
     Padding on the left is then invisible to it. A recurrent model would read the padding.
     """
     layers = getattr(model.config.get_text_config(), "layer_types", None) or ()
-    return (
-        accepts(model, "position_ids")
-        and accepts(model, "past_key_values")
-        and not model._is_stateful
-        and set(layers) <= _ATTENTION
-    )
+    return accepts(model, "position_ids") and accepts(model, "cache") and set(layers) <= _ATTENTION
 
 
 def left_padded(rows: Sequence[Sequence[int]], device: Any) -> tuple[Any, Any]:

@@ -12,9 +12,9 @@ from contlab.models.hf import batches, loading
 from contlab.models.hf.chat import Chat
 from contlab.models.hf.checkpoints import Checkpoint
 from contlab.models.hf.generating import generate
-from contlab.models.hf.padding import shares_context
+from contlab.models.hf.padding import hides_padding
 from contlab.models.hf.tool_calls import read_calls
-from contlab.models.hf.weighing import weigh
+from contlab.models.hf.weighing import can_share, weigh
 from contlab.models.likelihood import DELIMITER, tokenised
 from contlab.models.local.batching import Generation, Job, Params, Weighing, read_params
 from contlab.models.local.engine import BatchingProvider
@@ -41,6 +41,7 @@ class HfProvider(BatchingProvider):
         self._chat, device = Chat(tokenizer, config, ends), loading.device()
         self._budget = _CPU_BUDGET if device == "cpu" else _GPU_BUDGET
         self._has_warned = False
+        self._shares: bool | None = None
         self.fingerprint = f"{self._files}-{device}-{_FORMAT}"
         """Changes with any of its files, and with the device, which sets the precision."""
 
@@ -89,15 +90,16 @@ class HfProvider(BatchingProvider):
         known = self._model.get_input_embeddings().weight.shape[0]
         if _highest_token(first) >= known:
             raise CallError("The model's tokenizer gives a prompt that its weights cannot read.")
+        if self._model.config.model_type == "rwkv":  # it writes other replies in a batch
+            return [first]
         waiting = [job for job in waiting if _highest_token(job) < known]
-        return batches.batch_around(first, waiting, self._budget, shares_context(self._model))
+        return batches.batch_around(first, waiting, self._budget, hides_padding(self._model))
 
     def _run(self, batch: list[Job]) -> None:
-        tokens, started = batches.size(batch), time.perf_counter()
+        tokens = batches.size(batch)
         try:
             if weighings := [job for job in batch if isinstance(job, Weighing)]:
-                for job, logprobs in zip(weighings, weigh(self._model, weighings), strict=True):
-                    job.finish(logprobs, time.perf_counter() - started)
+                self._weigh(weighings)
             else:
                 generate(self._model, [job for job in batch if isinstance(job, Generation)])
         except (RuntimeError, MemoryError) as error:
@@ -108,6 +110,13 @@ class HfProvider(BatchingProvider):
                     "There is not enough memory for this item alone. Free some, or shorten it."
                 ) from None
             self._budget = tokens // 2
+
+    def _weigh(self, batch: list[Weighing]) -> None:
+        if self._shares is None:
+            self._shares = can_share(self._model)
+        started = time.perf_counter()
+        for job, logprobs in zip(batch, weigh(self._model, batch, self._shares), strict=True):
+            job.finish(logprobs, time.perf_counter() - started)
 
 
 def _highest_token(job: Job) -> int:

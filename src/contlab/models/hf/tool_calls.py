@@ -52,11 +52,11 @@ def _object(arguments: Any) -> Any:
 
 def _is_call(value: Any) -> bool:
     named = isinstance(value, dict) and isinstance(value.get("name"), str)
-    return named and ("arguments" in value or "parameters" in value or len(value) == 1)
+    return named and ("arguments" in value or "parameters" in value)
 
 
 def _call(value: dict[str, Any], seed: str) -> ToolCall:
-    arguments = value.get("arguments", value.get("parameters", {}))
+    arguments = value.get("arguments", value.get("parameters"))
     text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
     # Mistral's template takes only ids of nine letters and digits.
     id = hashlib.sha256(ascii(seed).encode()).hexdigest()[:9]

@@ -6,11 +6,12 @@ from typing import Any
 
 import torch
 
-from contlab.models.hf.padding import accepts, left_padded, shares_context
+from contlab.models.hf.padding import accepts, hides_padding, left_padded
 from contlab.models.likelihood import Continuation
 from contlab.models.local.batching import Weighing
 
 Tokens = tuple[int, ...]
+_ROUNDING_IN_HALF_PRECISION = 0.5  # rule of thumb: a misread context is off by several units
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,25 @@ class Rows:
         return cls(inputs, min(len(list(common)), *map(_first_logit, job.continuations)))
 
 
-def weigh(model: Any, batch: list[Weighing]) -> list[list[float]]:
+def can_share(model: Any) -> bool:
+    """Whether its choices may share one reading of their context. Tried, as layouts vary so."""
+    if not hides_padding(model):
+        return False
+    trial = [
+        Weighing([], [Continuation((*context, 5, 6), 2), Continuation((*context, 7, 8, 9), 3)])
+        for context in ((4, 3), (9, 8, 7, 6, 5, 4, 3))
+    ]
+    try:
+        shared, apart = (torch.tensor(weigh(model, trial, share)) for share in (True, False))
+    except Exception:  # reading each choice apart needs nothing but a forward pass
+        return False
+    tolerance = 1e-3 if model.dtype == torch.float32 else _ROUNDING_IN_HALF_PRECISION
+    return bool((shared - apart).abs().max() < tolerance)
+
+
+def weigh(model: Any, batch: list[Weighing], share: bool) -> list[list[float]]:
     items = [Rows.of(job) for job in batch]
-    sharing = shares_context(model) and all(len(r.inputs) > 1 and r.shared for r in items)
+    sharing = share and all(len(r.inputs) > 1 and r.shared for r in items)
     skipped = [rows.shared if sharing else 0 for rows in items]
     places = [(n, tokens) for n, rows in enumerate(items) for tokens in rows.inputs]
     # Padding on the right needs no mask: no token sees what comes after it.
@@ -62,13 +79,13 @@ def _after(model: Any, contexts: list[Tokens], owners: list[int], ids: Any) -> A
     positions = (mask.cumsum(1) - 1).clamp(min=0)
     cache = model(
         before, attention_mask=mask, position_ids=positions, use_cache=True, **_keep(model, 1)
-    ).past_key_values
+    ).cache
     index = torch.tensor(owners, device=model.device)
     cache.reorder_cache(index)
     mask = torch.cat([mask[index], torch.ones_like(ids)], dim=1)
     positions = (mask.cumsum(1) - 1)[:, -ids.shape[1] :]
     return model(
-        ids, attention_mask=mask, position_ids=positions, past_key_values=cache, use_cache=True
+        ids, attention_mask=mask, position_ids=positions, cache=cache, use_cache=True
     ).logits
 
 

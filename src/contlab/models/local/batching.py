@@ -1,6 +1,7 @@
 """One request as the engine sees it, and which requests may share a pass through the model."""
 
 import hashlib
+import re
 from collections.abc import Callable, Collection
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
@@ -21,6 +22,7 @@ _MAX_LENGTH_GAP = 16
 _MAX_PROMPT_TOKENS = 1024
 # Each row holds its own keys and values, shared prefix included, so this bounds memory.
 _MAX_HELD_TOKENS = 40_000
+_WORD = re.compile(r"\w")
 
 
 class Params(BaseModel):
@@ -130,12 +132,14 @@ class Generation:
         return self.chat.reply_text(self.prompt, tokens)
 
     def _stop_at(self, text: str) -> int | None:
-        """A stop word does not end a model's thinking, which its template may have opened."""
+        """No stop ends a model's thinking, nor does a word like `Q:` end a reply that it opens."""
         _, closed, answer = text.rpartition("</think>")
         if not closed and (self.starts_thinking or text.lstrip().startswith("<think>")):
             return None
         start = len(text) - len(answer.lstrip()) if closed else 0
-        return min((at for stop in self.stops if (at := text.find(stop, start)) >= 0), default=None)
+        begun = word.end() if (word := _WORD.search(text, start)) else len(text)
+        found = (text.find(stop, begun if _WORD.search(stop) else start) for stop in self.stops)
+        return min((at for at in found if at >= 0), default=None)
 
     def _finish(self, tokens: list[int], finish: Finish, seconds: float) -> None:
         text = self._text(tokens)
