@@ -13,6 +13,7 @@ from contlab.analyze.wording import count, excerpt, percent
 from contlab.cli.compare import report_on
 from contlab.cli.flags import flattened
 from contlab.cli.output import Json, emit, open_lab, print_next
+from contlab.cli.patterns import print_patterns
 from contlab.cli.report import print_legend
 from contlab.errors import suggest
 from contlab.evaluation.stored import Evaluation
@@ -31,7 +32,7 @@ cohort = App(name="cohort", help="Save a selection of failures, and run it again
 
 @flattened()
 def failures(options: analysis.FailuresOptions, *, json: Json = False) -> None:
-    """List failures by kind, with what was expected, asked and got. --item shows one in full."""
+    """List failures, and the patterns among them. --item shows one in full."""
     if options.limit is None and not json:
         options.limit = _SHOWN
     with open_lab() as store:
@@ -74,11 +75,15 @@ def _arguments(wanted: Selection) -> list[str]:
 def _render(found: Failures, filters: Selection, samples: int) -> None:
     if not found.total:
         out.print("No failure matches." if _arguments(filters) else "This run has no failure.")
+        if found.patterns:  # a metric may fail on results that pass
+            print_patterns(found, print_legend(mix.model for mix in found.models))
         print_next("See its report", "show", found.run_id)
         return
     short = print_legend(mix.model for mix in found.models)
     for case in found.failures:
         _print_case(case, short, samples, None if filters.items else _LONGEST_TEXT)
+    if not filters.items:
+        print_patterns(found, short)
     _print_tallies(found, short)
     out.print()
     print_prose(_totals(found), "bold")

@@ -8,14 +8,20 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from copy import deepcopy
 from dataclasses import asdict
-from functools import partial
+from functools import cache, partial
 from typing import Any, Protocol
 
 from contlab import settings
 from contlab.evaluation.acting import dialogue, python
 from contlab.evaluation.acting.plan import SUITE, Source
 from contlab.evaluation.acting.servers import ServerError
-from contlab.evaluation.acting.session import BadArgumentsError, Session, Toolbox, ToolFailedError
+from contlab.evaluation.acting.session import (
+    BadArgumentsError,
+    Session,
+    Toolbox,
+    ToolFailedError,
+    explained,
+)
 from contlab.evaluation.acting.suite import AgentSuite
 from contlab.evaluation.acting.task import Task, read_task
 from contlab.evaluation.acting.toolboxes import toolboxes
@@ -68,7 +74,7 @@ class Actor:
         self._seconds = (limits and limits.timeout) or _SECONDS
         self._secrets = settings.secrets()
         self._toolboxes: dict[tuple[Source, ...], list[tuple[list[Source], Toolbox]]] = {}
-        self._check: Callable[..., Any] | None = None
+        self._loaded = cache(python.loaded)
         self._live = asyncio.Semaphore(limits.concurrency if limits else 1)
         # Servers that all start at once would each be slow enough to time out.
         self._starting = asyncio.Semaphore(os.cpu_count() or 1)
@@ -107,8 +113,10 @@ class Actor:
                 chat += dialogue.exchange(reply, step, offer, chat)
             if keepers:
                 trajectory.state = await self._end_state(keepers)
-        if self._agent.state_check:
-            trajectory.objection = await self._objection(cell.item, trajectory)
+            if source := self._agent.state_check:
+                own = next((each.check for each in sessions.values() if each.check), None)
+                check = own or self._loaded(source)
+                trajectory.objection = await self._objection(check, cell.item, trajectory)
 
     async def _opened(
         self, task: Task, stack: AsyncExitStack
@@ -154,10 +162,10 @@ class Actor:
             raise CallError(f"The end state is over the limit of {_LONGEST_STATE:,} characters.")
         return dict(jsontext.with_strings(state, self._clean))
 
-    async def _objection(self, item: Item, trajectory: Trajectory) -> str:
+    async def _objection(
+        self, check: Callable[..., Any], item: Item, trajectory: Trajectory
+    ) -> str:
         source = self._agent.state_check
-        assert source
-        check = self._check = self._check or python.loaded(source)
         expected = {k: v for k, v in item.script.items() if k.startswith(("expected_", "initial_"))}
         row = row_of(item) | expected | {"target": item.target}
         calls = [asdict(use) for _, use in trajectory.calls]
@@ -168,7 +176,9 @@ class Actor:
         except AssertionError as error:
             return self._clean(f"{source} fails: {str(error) or imports.where(error)}")
         except Exception as error:
-            raise VerifierError(f"{source} raised {python.explained(error)}") from error
+            raise VerifierError(f"{source} raised {explained(error)}") from error
+        if verdict is None and "assert" in inspect.getsource(check):
+            return ""
         if verdict not in (True, False):
             raise VerifierError(f"{source} returned {verdict!r}, not True or False.")
         return "" if verdict else f"{source} returns False"
@@ -187,7 +197,7 @@ class Actor:
                 said = f"{what} failed in the MCP server: {error}"
             else:
                 place = imports.where(error)
-                said = f"{what} raised {python.explained(error)}" + f" ({place})" * bool(place)
+                said = f"{what} raised {explained(error)}" + f" ({place})" * bool(place)
             raise CallError(said) from error
 
     def _clean(self, text: str) -> str:

@@ -53,15 +53,15 @@ def calls_in(reply: Reply, offer: Offer, earlier: Sequence[ToolUse]) -> list[Too
 
 
 def _written_calls(text: str, tools: Sequence[Tool]) -> tuple[list[ToolUse], str]:
-    """The calls in a text, and the text without them."""
-    calls: list[ToolUse] = []
+    """The calls in a text, and what else in it might be a try at one."""
+    calls, rest = list[ToolUse](), list[str]()
     for piece in jsontext.embedded(text):
         value = jsontext.loads(piece) if jsontext.is_json(piece) else None
         found = [_written(each, tools) for each in (value if isinstance(value, list) else [value])]
-        if found and all(found):
-            calls += filter(None, found)
-            text = text.replace(piece, "", 1)
-    return calls, text
+        calls += filter(None, found)
+        before, _, text = text.partition(piece)
+        rest += [before, piece] if not all(found) and '"arguments"' in piece else [before]
+    return calls, "".join([*rest, text])
 
 
 def _written(value: Any, tools: Sequence[Tool]) -> ToolUse | None:

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any, TextIO
@@ -124,6 +124,7 @@ class McpToolbox:
 class _Session:
     def __init__(self, client: Any, log: TextIO) -> None:
         self.client, self._log = client, log
+        self.check: Callable[..., Any] | None = None
 
     async def call(self, name: str, arguments: dict[str, Any]) -> str:
         from mcp.shared.exceptions import MCPError

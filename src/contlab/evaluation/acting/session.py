@@ -1,5 +1,6 @@
 """Tools as one attempt holds them, whatever serves them."""
 
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol
 
@@ -17,6 +18,9 @@ class BadArgumentsError(Exception):
 class Session(Protocol):
     """Any other error than the two above means that the tools are broken, or out of reach."""
 
+    check: Callable[..., Any] | None
+    """The user's state check, where it shares a file with these tools."""
+
     async def call(self, name: str, arguments: dict[str, Any]) -> str: ...
 
     async def state(self) -> dict[str, Any]: ...
@@ -28,3 +32,7 @@ class Toolbox(Protocol):
 
     def session(self, state: dict[str, Any]) -> AbstractAsyncContextManager[Session]:
         """Tools that start from `state`, and that no other attempt shares."""
+
+
+def explained(error: BaseException) -> str:
+    return ": ".join(filter(None, (type(error).__name__, str(error))))

@@ -18,8 +18,9 @@ from contlab.evaluation.scoring import Scoring, unanswered
 from contlab.evaluation.suite import Ask, Explanation, Outcome
 from contlab.models.calls import Message, Reply
 from contlab.models.finishes import UNFINISHED, failure_kind
-from contlab.verifiers import jsontext
+from contlab.verifiers import Verifier, jsontext
 from contlab.verifiers.base import excerpt
+from contlab.verifiers.specs import NoTargetError
 
 Grade = Callable[[Reply], Awaitable[Outcome]]
 _MOST_DIFFERENCES = 5  # enough to see the cause
@@ -29,10 +30,11 @@ class AgentSuite:
     def __init__(self, plan: Plan, scoring: Scoring) -> None:
         self.agent, self._scoring = AgentPlan.of(plan), scoring
         self._native = plan.suite_options.get("tools") == "native"
+        self._by_function = bool(plan.verifier_function)
 
     def check(self, item: Item, variants: Sequence[Variant]) -> None:
         read_task(item, self.agent)
-        self._scoring.verifier(item.verifier, item.reference)
+        self._verifier(item)
         for variant in variants:
             if variant.model.startswith(("column/", "file/")):
                 raise InputError(f"{variant.model} is a stored reply, which cannot call tools.")
@@ -67,7 +69,7 @@ class AgentSuite:
 
     def explain(self, item: Item, variant: Variant, result: Result) -> Explanation:
         task = read_task(item, self.agent)
-        verifier = self._scoring.verifier(item.verifier, item.reference)
+        verifier = self._verifier(item)
         calls = [written(call.tool, call.arguments) for call in task.expected_calls or ()]
         parts = {
             "Answer": verifier.describe() if verifier else item.target,
@@ -87,7 +89,8 @@ class AgentSuite:
         unfinished = _unfinished(finished)
         parts = self._parts(task, trajectory)
         outcome = await self._answer(item, finished.replies[-1], unfinished, grade)
-        faults = [fault for fault in (unfinished, *parts.values()) if fault]
+        # What an unfinished attempt left undone says nothing more.
+        faults = [unfinished] if unfinished else list(filter(None, parts.values()))
         if outcome.score is not None:
             only_scores = outcome.passed is None
             outcome.metrics["answer"] = (
@@ -127,7 +130,19 @@ class AgentSuite:
         if grade:
             kind = unanswered(reply)
             return Outcome(False, 0.0, kind) if kind else await grade(reply)
-        return await self._scoring.score(item, reply)
+        if self._verifier(item) or self._by_function:
+            return await self._scoring.score(item, reply)
+        return Outcome()
+
+    def _verifier(self, item: Item) -> Verifier | None:
+        """An item may check only what the agent does, and then needs no target."""
+        try:
+            return self._scoring.verifier(item.verifier, item.reference)
+        except NoTargetError:
+            task = read_task(item, self.agent)
+            if task.expected_calls is None and not (task.expected_state or self.agent.state_check):
+                raise
+            return None
 
 
 def _unfinished(finished: Finished) -> Fault | None:

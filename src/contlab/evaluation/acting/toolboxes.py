@@ -179,6 +179,6 @@ def _check_fair(task: Task, suite: AgentSuite) -> None:
                 )
     if (task.initial_state or task.expected_state) and not any(e.keeps_state for e in listings):
         raise InputError(
-            "it has a state, and its tools keep none. Use a class, functions whose first "
-            "parameter is `state`, or an MCP command that has a resource named `state`."
+            "it has a state, and its tools keep none. Use a class, a global dict or first "
+            "parameter named `state`, or an MCP command that has a resource named `state`."
         )
