@@ -253,6 +253,17 @@ def test_an_endpoint_is_asked_with_its_template(endpoint, server, store):
     assert {"q": "a", "meta": ["x!", 2]} in [call.body for call in server.calls]
 
 
+def test_a_cohort_is_asked_of_its_endpoint_again_or_of_a_function(endpoint, server, cli):
+    working, server.respond = server.respond, lambda _: web.json_response({"data": [{"text": "?"}]})
+    endpoint()
+    server.respond = working
+    write("app.py", "def f(q): return q.upper()")
+    cli("cohort", "save", "latest", "--name", "wrong")
+    for flags, name in (((), "api"), (("-m", "app.py:f"), "app.py:f")):
+        row = cli("cohort", "run", "wrong", *flags, "--json").json["models"][0]
+        assert (row["model"], row["passed"]) == (name, 2)
+
+
 def test_an_endpoint_is_retried_and_resumed(endpoint, server, cli):
     working = server.respond
     server.respond = lambda call: refuse([503, 429][call.number % 2], Retry_After=0)

@@ -100,6 +100,9 @@ def test_check_and_a_dry_run_read_it_and_call_nothing(cli, project):
     write("evals/eval.yaml", START.replace(":f", ":ff"))
     ran = cli("check", "evals/eval.yaml")
     assert ran.code == 1 and "Did you mean 'f'" in ran.out
+    write("evals/old.csv", "old,target\na,a")
+    write("evals/eval.yaml", "dataset: old.csv\nmodel: column/old")
+    assert cli("check", "evals/eval.yaml").code == 0
     assert cli("runs", "--json").json == []
 
 

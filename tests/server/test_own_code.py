@@ -89,3 +89,22 @@ def test_an_eval_file_that_names_no_code_runs(store):
 def test_a_baseline_is_inside_the_workspace(store):
     with pytest.raises(InputError, match=OUTSIDE):
         prepare(store, USE_CASES["gate"], {"run": "latest", "baseline": "../outside.csv"})
+
+
+def test_a_run_that_a_person_started_can_be_looked_into_and_resumed(store, cli):
+    write("sub/mine.py", "import os\ndef f(q): return 'b' * os.path.getsize(__file__ + '.up')")
+    write("sub/eval.yaml", "dataset: d.csv\nmodels: [mine.py:f]\nmetrics: {mine: chrf}")
+    assert cli("compare", "sub/eval.yaml").code == 4
+    write("sub/mine.py.up", "1")
+
+    def asked(name, **values):
+        return prepare(store, USE_CASES[name], {"run": "latest"} | values)()
+
+    assert asked("resume").models[0].n == 1
+    assert len(asked("failures", models=["mine.py:f"]).failures) == 1
+    assert asked("gate", baseline="latest", metrics=["mine"]).passed
+    asked("save_cohort", name="wrong")
+    again = USE_CASES["run_cohort"]
+    assert prepare(store, again, {"cohort": "wrong"})().calls == 1
+    with pytest.raises(InputError, match="what an application is sent"):
+        prepare(store, again, {"cohort": "wrong", "params": {"path": "x"}})()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from contlab import settings
-from contlab.errors import InputError, located
+from contlab.errors import located
 from contlab.evaluation import prompts
 from contlab.evaluation.plan import Plan, Variant
 from contlab.evaluation.records import Item, row_of
@@ -33,8 +33,6 @@ def prepare(plan: Plan, items: Iterable[Item]) -> None:
 
 def resolved(plan: Plan, name: str, to_call: bool) -> Model | None:
     """None for a name that is no application's."""
-    if is_reference(name) and plan.imported_from and not plan.folder:
-        raise InputError(f"{name} is a name from a {plan.imported_from} log, so it is not run.")
     if is_reference(name):
         return with_settings(reference_model(name, folder_of(plan)))
     for variant in plan.variants:

@@ -1,12 +1,13 @@
 """Check a dataset, ask models, and resume or rescore. Each run ends in its report."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import Field, PrivateAttr
 
+from contlab import workspace
 from contlab.analyze import cohorts
 from contlab.analyze.finishing import Finished, finished
 from contlab.confinement.options import ConfinementOptions
@@ -104,16 +105,26 @@ def _check_dataset(options: CheckOptions | CompareOptions, prompt: str | None) -
 
 
 def _check_comparison(options: CompareOptions) -> Integrity:
-    """All that a dry run checks. Where that finds a fault, every fault in the dataset."""
-    prompts = [each.prompt for each in variants_of(options.models, options)] or [options.prompt]
-    found = _check_dataset(options, prompts[0] if all(prompts) else None)
+    """All that a dry run checks, and all that is checked in a dataset alone."""
+    variants = variants_of(options.models, options)
+    prompts = [each.prompt for each in variants] or [options.prompt]
+    prompt = prompts[0] if all(prompts) else None
+    if not variants:
+        return _check_dataset(options, prompt)
     try:
-        if found.ok and options.variants:
-            made = comparing.drafted(options.dataset, options.models, options)
-            comparing.resolved(made.plan, to_call=False)
+        plan = comparing.drafted(options.dataset, options.models, options).plan
+        comparing.resolved(plan, to_call=False)
     except InputError as error:
-        return found.model_copy(update={"ok": False, "problems": [str(error)]})
-    return found
+        found = _check_dataset(options, prompt)
+        return found.model_copy(update={"ok": False, "problems": found.problems or [str(error)]})
+    # Alone, a dataset may lack what the file gives it, such as tools, or replies for no input.
+    with suppress(InputError):
+        if (found := _check_dataset(options, prompt)).suite == plan.suite:
+            return found
+    name, items = plan.dataset.name, plan.dataset.items
+    return Integrity(
+        dataset=name, suite=plan.suite, items=items, ok=True, problems=[], warnings=plan.warnings
+    )
 
 
 def compare(store: Store, options: CompareOptions) -> Finished:
@@ -186,6 +197,9 @@ def run_cohort(store: Store, options: RunCohortOptions) -> Finished:
         bare = [Variant(name=each.name, model=each.model, http=each.http) for each in earlier]
         wanted = variants_of((), options.model_copy(update={"variants": bare}))
         variants = list(map(_over, earlier, wanted))
+    is_changed = any(applications.is_one(each) and each not in earlier for each in variants)
+    if is_changed and workspace.is_remote.get():
+        raise InputError("Only the command line or Python may change what an application is sent.")
     drafted = redraft(cohort, variants, allow_code=options.allow_code)
     drafted.plan.eval_file = None  # a part of its items is no point on its trend
     if models or options.variants:
@@ -205,4 +219,5 @@ def _over(old: Variant, new: Variant) -> Variant:
 
 def _key_for(variants: list[Variant], plan: Plan) -> str | None:
     """A key that was given for one address never follows the cohort to another."""
-    return plan.api_key_env if all(each.model in plan.endpoints for each in variants) else None
+    known = [(each.model, each.http) for each in plan.variants]
+    return plan.api_key_env if all((each.model, each.http) in known for each in variants) else None

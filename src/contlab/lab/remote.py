@@ -39,6 +39,11 @@ _PYTHON_ONLY = {
     "resume": ("models", "verifier", "metrics"),
     "failures": ("explain_with", "max_cost"),  # it only reads, so it must not spend
 }
+# These pick among a stored run's models and metrics, and open nothing.
+_NAMES_ONLY = {
+    *(("failures", "models"), ("save_cohort", "models")),
+    *(("diff", "metrics"), ("gate", "metrics")),
+}
 _TAKE_A_LOG = ("review", "continue_run")
 
 
@@ -64,7 +69,7 @@ def prepare(
     confine = partial(workspace.for_agent, lab_home=store.home) if for_agent else workspace.confined
     with workspace.confining():
         given = {
-            name: _confined(name, value, confine)
+            name: value if (case.name, name) in _NAMES_ONLY else _confined(name, value, confine)
             for name, value in values.items()
             if value is not None
         }
