@@ -137,3 +137,52 @@ def test_a_bad_address_is_explained(source, message, hub, cli):
 def test_a_preset_refuses_rows_of_another_layout(cli, server):
     ran = cli("compare", saved(EGGS), "--preset", "mmlu", "-m", server.model())
     assert ran.code == 2 and "line 1: not a row of cais/mmlu" in ran.err
+
+
+PRO = {"question_id": 7, "question": "Why?", "options": [*"wxyz"], "answer": "B", "category": "law"}
+SWAG = {"activity_label": "Tea", "ctx_a": "He pours.", "ctx_b": "he", "endings": [*"wxyz"]}
+SPAN = {"text": ["B"], "answer_start": [0]}
+ON_THE_HUB = {
+    "gsm8k": ("openai/gsm8k/main/test", PENS, "#### 7"),
+    "math": (
+        "EleutherAI/hendrycks_math/algebra/test",
+        {"problem": "1+1?", "solution": r"So $\boxed{2}$."},
+        r"\boxed{2}",
+    ),
+    "mmlu": ("cais/mmlu/all/test", mmlu("Why?", "law", 1), "B"),
+    "mmlu-pro": ("TIGER-Lab/MMLU-Pro/data/test", PRO, "The answer is (B)"),
+    "arc": (
+        "allenai/ai2_arc/ARC-Challenge/test",
+        {"question": "Gas?", "choices": {"text": [*"wx"], "label": [*"AB"]}, "answerKey": "B"},
+        "B",
+    ),
+    "hellaswag": ("Rowan/hellaswag/data/validation", SWAG | {"label": "1"}, "B"),
+    "nq-open": (
+        "google-research-datasets/nq_open/nq_open/validation",
+        {"question": "who", "answer": ["Ann", "Bo"]},
+        "bo.",
+    ),
+    "squad": (
+        "rajpurkar/squad/plain_text/validation",
+        {"id": "q", "title": "T", "context": "B won.", "question": "Who?", "answers": SPAN},
+        "B",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ON_THE_HUB)
+def test_a_preset_downloads_its_benchmark(name, hub, cli, server):
+    place, row, reply = ON_THE_HUB[name]
+    parquet(f"hub/{place}-00000-of-00001.parquet", row)
+    server.respond = lambda call: reply
+    ran = cli("compare", f"preset:{name}", "-m", server.model(), "--json")
+    assert (ran.code, ran.json["models"][0]["passed"]) == (0, 1), ran.err
+    assert "column_left_out" not in [each["code"] for each in ran.json["warnings"]]
+
+
+def test_a_file_of_a_newer_preset_is_read_as_it_is_unless_the_preset_is_named(hub, cli, server):
+    parquet("hub/TIGER-Lab/MMLU-Pro/data/test-0.parquet", PRO)
+    path = "hf://datasets/TIGER-Lab/MMLU-Pro/data/test-0.parquet"
+    cli("compare", path, "-m", server.model())
+    cli("compare", path, "-m", server.model(), "--preset", "mmlu-pro")
+    assert [("B. x" in call.prompt) for call in server.calls] == [False, True]

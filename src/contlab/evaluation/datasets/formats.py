@@ -45,7 +45,7 @@ def _bare_rows(names: Sequence[str], path: Path, known: tabular.Known) -> Rows:
         yield from _delimited_rows(path, known)
         return
     for line, cells in tabular.bare_rows(path):
-        if len(cells) == len(names):
+        if len(cells) >= len(names) and not "".join(cells[len(names) :]).strip():
             yield f"line {line}", Cells.under(list(names), cells)
         else:
             due = f"{len(names)} are due ({', '.join(names)})"

@@ -1,6 +1,6 @@
 version: 1
 summary: No examples; the letter that the reply picks.
-source: Clark et al. 2018, https://arxiv.org/abs/1803.05457
+source: Clark et al. 2018, https://github.com/allenai/ARC-Solvers
 download: hf://datasets/allenai/ai2_arc/ARC-Challenge/test-*.parquet
 convert: contlab.evaluation.datasets.layouts:arc
 prompt: "{question}\n\nAnswer with the letter of the correct option."

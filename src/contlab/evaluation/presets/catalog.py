@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from contlab import settings, workspace, yamlfile
 from contlab.errors import InputError, suggest
@@ -75,15 +76,12 @@ def _problems(preset: Preset) -> Iterator[tuple[tuple[str | int, ...], str]]:
         if form and form.convert is not None and form.convert not in known:
             listed = ", ".join(known)
             yield (*at, "convert"), f"{form.convert!r} is no converter. Use one of {listed}."
-    specs = {("metrics", name): spec for name, spec in preset.metrics.items()}
-    own = (
-        {}
-        if preset.verifier is None or preset.verifies_by_row
-        else {("verifier",): preset.verifier}
-    )
-    for at, spec in (own | specs).items():
+    specs: dict[tuple[str, ...], Any] = {("metrics", name): v for name, v in preset.metrics.items()}
+    if preset.verifier is not None and not preset.verifies_by_row:
+        specs["verifier",] = preset.verifier
+    for key, spec in specs.items():
         try:
             build(spec, None)
         except SpecError as error:
             if type(error) is SpecError:  # its subclass asks for the target, which rows will give
-                yield (*at, *error.location), str(error)
+                yield (*key, *error.location), str(error)

@@ -160,8 +160,9 @@ class Preset(Form):
             return self.model_copy(update={"scoring": "generate"})
         form = self.loglikelihood
         own = {name: getattr(form, name) for name in form.model_fields_set} if form else {}
-        no_reply = {"verifier": None, "metrics": {}, "stop": [], "max_tokens": None, "rubric": None}
-        return self.model_copy(update=own | no_reply | {"scoring": "loglikelihood"})
+        for_replies = ("verifier", "metrics", "stop", "max_tokens", "rubric", "unanswerable")
+        unset = {name: Preset.model_fields[name].default for name in for_replies}
+        return self.model_copy(update=own | unset | {"scoring": "loglikelihood"})
 
 
 def _column(spec: Any) -> str | None:
