@@ -72,8 +72,8 @@ def _is_right_in_another_form(verifier: Verifier, reply: str) -> bool:
     if isinstance(verifier, NumericTolerance):
         return _gives_number(verifier, reply)
     if isinstance(verifier, Exact | Contains | QaMatch):
-        if verifier.extract in ("choice", "mmlu-pro"):
-            return verifier.extract != "choice" and final_choice(reply) == verifier.expected
+        if verifier.extract in ("choice", "mmlu", "mmlu-pro"):
+            return verifier.extract == "mmlu-pro" and final_choice(reply) == verifier.expected
         return _gives_text(verifier.expected, reply)
     if isinstance(verifier, AllOf):
         return all(
