@@ -79,6 +79,18 @@ def test_gsm8k_takes_the_first_marked_number(reply, passed):
     assert verifier.check(reply).passed is passed
 
 
+@pytest.mark.parametrize(
+    ("reply", "letter"),
+    [
+        (" B\n\nWhich is a gas?\nA. ice\nB. sand\nC. steam\nAnswer: C", "B"),
+        ("A. Ice is solid.\nB. Sand too.\nThe answer is C.", "C"),
+        ("d", "D"),
+    ],
+)
+def test_a_letter_alone_on_the_first_line_is_the_choice(reply, letter):
+    assert extract("mmlu", reply) == letter
+
+
 def test_a_number_that_the_cap_may_have_cut_is_not_settled():
     assert [is_settled("gsm8k", each) for each in ("#### 12", "#### 12\nAnd")] == [False, True]
 

@@ -20,8 +20,11 @@ class ByRegex(BaseModel):
     regex: patterns.Pattern
 
 
-Extract = Literal["number", "choice", "json", "code", "boxed", "gsm8k", "mmlu-pro"] | ByRegex
+Extract = (
+    Literal["number", "choice", "json", "code", "boxed", "gsm8k", "mmlu", "mmlu-pro"] | ByRegex
+)
 
+_OPENING_LETTER = re.compile(r"\s*+\(?([A-Z])[).]?[ \t\r]*\n")
 # With more on its line, it is a Markdown heading such as "#### 1. Add the eggs".
 _AFTER_HASHES = re.compile(r"#### (-?[\d.,]*\d)\.?[ \t\r]*$", re.MULTILINE)
 _ANSWER_IS = re.compile(r"answer is \(?([A-J])")
@@ -44,6 +47,8 @@ def is_settled(how: Extract | None, reply: str) -> bool:
     """The first answer counts and has been given, so a cap that fell later took nothing."""
     if how == "gsm8k":
         return bool(_AFTER_HASHES.search(reply.rpartition("\n")[0]))
+    if how == "mmlu":
+        return bool(_OPENING_LETTER.match(reply))
     return how == "mmlu-pro" and bool(_ANSWER_IS.search(reply.replace("**", "")))
 
 
@@ -56,6 +61,12 @@ def _gsm8k(reply: str) -> str | None:
     """The first number after ####, as a base model runs on. With none, the final number."""
     marked = _AFTER_HASHES.search(reply)
     return _number(marked[0] if marked else reply)
+
+
+def _mmlu(reply: str) -> str | None:
+    """A letter alone on the first line, after which a base model runs on. Else the final choice."""
+    opening = _OPENING_LETTER.match(reply)
+    return opening[1] if opening else final_choice(reply)
 
 
 def _mmlu_pro(reply: str) -> str | None:
@@ -86,5 +97,6 @@ _NAMED: dict[str, Callable[[str], str | None]] = {
     "code": _code,
     "boxed": marks.last_box,
     "gsm8k": _gsm8k,
+    "mmlu": _mmlu,
     "mmlu-pro": _mmlu_pro,
 }

@@ -4,7 +4,7 @@ source: Clark et al. 2018, https://github.com/allenai/ARC-Solvers
 download: hf://datasets/allenai/ai2_arc/ARC-Challenge/test-*.parquet
 convert: contlab.evaluation.datasets.layouts:arc
 prompt: "{question}\n\nAnswer with the letter of the correct option."
-verifier: choice
+verifier: {type: exact, extract: mmlu}
 
 loglikelihood:
   summary: No examples; the most probable option's text, as lm-eval's arc_challenge and arc_easy.

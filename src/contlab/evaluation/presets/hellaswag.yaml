@@ -7,7 +7,7 @@ download: hf://datasets/Rowan/hellaswag/data/validation-*.parquet
 convert: contlab.evaluation.datasets.layouts:hellaswag
 drop: [ind, ctx, ctx_a, ctx_b, source_id, split]
 prompt: "Which ending is the most likely?\n\n{question}\n\nAnswer with the letter of the correct option."
-verifier: choice
+verifier: {type: exact, extract: mmlu}
 
 loglikelihood:
   summary: No examples; the most probable ending, as lm-eval's hellaswag, whose usual figure is acc_norm.

@@ -7,7 +7,7 @@ input: problem
 prompt: "{problem}\n\nWork it out step by step, then give the final answer in \\boxed{}."
 examples: {split: train, reply: solution}
 max_tokens: 2048
-stop: ["\nProblem:"]
+stop: ["\nProblem:", "\nWork it out step by step, then"]
 verifier: {type: latex_match}
 metrics:
   # Equal as mathematics, as most recent papers score it: 0.25 is \frac{1}{4}.

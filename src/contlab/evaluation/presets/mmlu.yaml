@@ -7,7 +7,7 @@ convert: contlab.evaluation.datasets.layouts:mmlu
 prompt: "{question}\n\nAnswer with the letter of the correct option."
 shots: 5
 examples: {split: dev, share: subject, order: first}
-verifier: choice
+verifier: {type: exact, extract: mmlu}
 
 loglikelihood:
   summary: The subject's five dev examples, then the most probable of the four letters.
