@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from contlab.verifiers import SpecError, build, classify
 from contlab.verifiers.ifeval.instructions import KINDS
+from contlab.verifiers.ifeval.language import _detected
 from tests.support.suites import results, saved
 
 ENGLISH = "The weather is fine today and we are going to walk along the river with the children."
@@ -103,9 +104,9 @@ def test_strict_and_loose(reply, strict, loose, kind):
     assert (verdict.passed, classify(verifier, reply, verdict)) == (False, kind)
 
 
-def test_a_doubtful_language_gets_the_same_verdict_each_time():
-    verifier = build(spec(("change_case:english_lowercase", {})), None)
-    assert len({verifier.check('"oceanfront opulence"').passed for _ in range(4)}) == 1
+def test_a_doubtful_language_is_detected_alike_each_time():
+    first, second = (_detected("oceanfront opulence") for _ in range(2))
+    assert first == second and first[1] < 0.9
 
 
 @pytest.mark.parametrize(
