@@ -98,6 +98,16 @@ def test_a_file_gives_what_its_run_gives_and_leaves_no_run(cli, store):
     assert missing.code == 2 and "gone.jsonl" in missing.err
 
 
+def test_a_file_of_an_earlier_release_is_a_baseline_only_if_its_verdicts_stand(cli, store):
+    for text, code in (("1", 0), ("2", 1)):
+        stored_run(
+            store, {"m": "P"}, reply=lambda at, text=text: {"text": text}, verifier_version=0
+        )
+        cli("export", "latest", "--out", "old.jsonl")
+        stored_run(store, {"m": "P"})
+        assert cli("gate", "latest", "--baseline", "old.jsonl").code == code
+
+
 def test_an_export_names_no_setting_and_no_place_on_this_machine(cli, store):
     judge = Judge(model="j", rubric="Be fair.", api_key_env="PRIVATE")
     metrics = {"a": MetricSpec(judge=judge), "b": MetricSpec(function="f", reference="/PRIVATE")}

@@ -145,6 +145,19 @@ def test_a_plain_gate_shows_the_other_metrics_and_gates_them_where_there_is_no_v
     )
 
 
+def test_many_metrics_are_corrected_for_but_hide_no_clear_regression(gate):
+    def many(lost, noise):
+        others = [{f"m{n}": float(noise and at == n) for n in range(60)} for at in range(60)]
+        return [
+            {**LETTERS["U"], "metrics": {"f1": float(at >= lost), **others[at]}} for at in range(60)
+        ]
+
+    assert gate(many(0, False), many(7, False)) == REGRESSION
+    assert gate(many(0, False), many(7, True)) == PASSED
+    flags = "--metric=all", "--metric=latency_p50"
+    assert gate(many(0, False), many(0, True), *flags, old=timed(1), new=timed(4)) == REGRESSION
+
+
 def test_a_baseline_that_was_hardly_measured_vouches_for_nothing(gate):
     assert gate(cells([0.8] * 3 + [None] * 97), BAD, "--metric", "f1") == TOO_FEW
 

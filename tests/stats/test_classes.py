@@ -74,4 +74,4 @@ def test_resampled_percentiles_keep_the_pairs_together(size):
     values, units = np.random.default_rng(0).random(size), np.arange(size)
     drawn = PairedQuantiles(values + 2, values, (units, units), 0.95)
     assert drawn.a - drawn.b == pytest.approx(2)
-    assert (drawn.p(drawn.a > drawn.b) < 0.05) == (size > 5)
+    assert (drawn.p(drawn.a - drawn.b) < 0.05) == (size > 5)

@@ -157,11 +157,12 @@ def small_sample(pairs: list[Pair]) -> Iterator[Notice]:
             message=f"Only {count(smallest.units, noun)}: under {FEW_ITEMS}, a result is rough.",
         )
     if closest.disagreements < FEW_DISAGREEMENTS:
+        same = closest.a == closest.b
+        who = f"The two runs of {closest.a}" if same else f"{closest.a} and {closest.b}"
         yield Notice(
             code="underpowered",
-            message=f"{closest.a} and {closest.b} have "
-            f"{count(closest.disagreements, 'disagreement')}: under {FEW_DISAGREEMENTS}, "
-            "the test has little to go on.",
+            message=f"{who} have {count(closest.disagreements, 'disagreement')}: under "
+            f"{FEW_DISAGREEMENTS}, the test has little to go on.",
         )
 
 

@@ -178,10 +178,7 @@ class PairedRuns:
         if self._selected:
             yield SELECTED_ON_FAILURE
         else:
-            of_quality = zip(rows, self.compared, strict=True)
-            yield from small_sample(
-                [r.pair for r, p in of_quality if r.pair and not p.metric.is_usage]
-            )
+            yield from small_sample(_best_evidence(rows))
         yield from _stopped_early(self.old, self.new)
         if worse := list(dict.fromkeys(row.metric for row in others if row.change == "worse")):
             yield Notice(
@@ -228,6 +225,12 @@ def _once(notices: Sequence[Notice | None]) -> list[Notice]:
     return list({notice.message: notice for notice in notices if notice}.values())
 
 
+def _best_evidence(rows: list[ModelChanges]) -> list[Pair]:
+    """For each model, its metric of quality with most changes. Some never change at all."""
+    pairs = [row.pair for row in rows if row.pair and row.unit in ("accuracy", "mean_score")]
+    return list({pair.a: pair for pair in sorted(pairs, key=lambda p: p.disagreements)}.values())
+
+
 def _changed_files(*tallies: Tally) -> list[str]:
     old, new = (
         tally.outcomes.evaluation.run.provenance.get("code", {}).get(tally.model, {}).get("files")
@@ -258,14 +261,24 @@ def _matched(
 
 def _tested(pairings: list[Pairing]) -> list[Pair]:
     found = [each.difference() for each in pairings]
-    adjusted = stats.holm([each.p for each in found])
+    # A further metric on which no item changed can raise no false alarm, so Holm leaves it out.
+    family = [
+        at
+        for at, each in enumerate(pairings)
+        if each.metric.is_verdict
+        or each.metric.is_usage
+        or found[at].p < 1
+        or found[at].a_only + found[at].b_only
+    ]
+    in_family = dict(zip(family, stats.holm([found[at].p for at in family]), strict=True))
+    adjusted = [in_family.get(at, 1.0) for at in range(len(found))]
     return [
         as_pair(
             each.after.model,
             each.before.model,
             difference,
             p_holm,
-            tests=len(found) if each.metric.is_verdict else None,
+            tests=len(family) if each.metric.is_verdict else None,
         )
         for each, difference, p_holm in zip(pairings, found, adjusted, strict=True)
     ]

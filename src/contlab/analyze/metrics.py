@@ -242,7 +242,7 @@ class Percentile(Mean):
     ) -> stats.Difference:
         drawn = PairedQuantiles(a.values, b.values, (a.units, b.units), self.share)
         high, low = (drawn.a, drawn.b) if drawn.sides[0] > drawn.sides[1] else (drawn.b, drawn.a)
-        found = drawn.sides, drawn.interval(), drawn.p(self.beyond(high, low))
+        found = drawn.sides, drawn.interval(), drawn.p(high - self.allowed(low))
         return self._tested(a, b, found, "bootstrap")
 
 

@@ -11,6 +11,8 @@ import numpy as np
 from contlab.analyze.outcomes import Outcomes, Rows
 from contlab.analyze.wording import count, one_line
 from contlab.errors import ContlabError, InputError
+from contlab.evaluation.acting.plan import SUITE as AGENT
+from contlab.evaluation.acting.plan import AgentPlan
 from contlab.evaluation.likelihood import suite as likelihood
 from contlab.evaluation.multi_turn.script import read_scenario
 from contlab.evaluation.plan import Plan
@@ -50,7 +52,8 @@ def near_misses(outcomes: Outcomes) -> NearMisses | None:
     evaluation, results = outcomes.evaluation, outcomes.results
     plan = evaluation.plan
     # A benchmark's protocol or another tool chose its own strictness.
-    chosen_elsewhere = (plan.protocol or plan.imported_from) and evaluation.run.kind != "rescore"
+    rescored = evaluation.run.kind == "rescore" and not plan.keeps_verdicts
+    chosen_elsewhere = (plan.protocol or plan.imported_from) and not rescored
     if plan.suite != "text" or chosen_elsewhere or _spec(plan, None) != "exact":
         return None
     words = [word for word in np.unique(results["kind"]) if outcomes.word(word) in _ANSWERED]
@@ -123,6 +126,9 @@ def scoring_change(plans: tuple[Plan, Plan], own: tuple[Any, Any], item: Item) -
     old, new = (plan.judge for plan in plans)
     if old and new and old.model == new.model:
         return None if old.rubric.split() == new.rubric.split() else "the judge's rubric changed"
+    agents = [AgentPlan.of(plan).match_calls for plan in plans if plan.suite == AGENT]
+    if len(set(agents)) > 1:
+        return f"calls were matched as {agents[0]!r} in the baseline, and as {agents[1]!r} now"
     if _stops(plans[0]) != _stops(plans[1]):
         return "their protocols end a reply at different stop words"
     specs = list(map(_spec, plans, own))
@@ -156,6 +162,8 @@ def _stops(plan: Plan) -> set[str]:
 async def outdated_verdict(evaluation: Evaluation, keys: list[str]) -> str | None:
     """Why the verdicts of these cells may not be the ones that their replies would get today."""
     plan, replies = evaluation.plan, list[Reply]()
+    if plan.imported_from == "contlab" and plan.suite == "text":  # an export has all it takes
+        plan = plan.model_copy(update={"imported_from": None})
     if plan.judge or plan.verifier_function or plan.imported_from or plan.suite not in _REPLAYED:
         return None
 

@@ -17,7 +17,6 @@ from contlab.evaluation.copies import copy_weights
 from contlab.evaluation.records import RECOVERABLE
 from contlab.stats.intervals import is_binary
 
-_CONVERSATIONS = ("multi-turn", "mt-bench")  # a person waits for each reply, not for their sum
 _USUAL_K = (2, 3, 5, 10, 20, 50, 100)
 _GAP_WORTH_SHOWING = 0.05  # for a tie, the true gap for which the items needed are estimated
 
@@ -91,7 +90,8 @@ class Tally:
         seconds = np.where(
             replies["cached"] | (replies["latency"] <= 0), np.nan, replies["latency"]
         )
-        return (replies["row"], seconds) if self.suite in _CONVERSATIONS else self._summed(seconds)
+        # In a conversation a person waits for each reply, and not for their sum.
+        return (replies["row"], seconds) if self.suite == "multi-turn" else self._summed(seconds)
 
     def used(self, what: str) -> tuple[Rows, NDArray[np.float64]]:
         """Rows, with their tokens or cost. A cached reply counts with what it first took."""

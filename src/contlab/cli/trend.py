@@ -50,7 +50,7 @@ def render(found: Trend) -> None:
         "≠ was scored another way. + had uncommitted changes.",
         "dim",
     )
-    worse = [(step, p) for step in steps for p in step.metrics if p.change == "worse"]
+    worse = [(step, p) for step in steps for p in reversed(step.metrics) if p.change == "worse"]
     if worse:
         step, point = worse[-1]
         runs = step.compared_with or "", step.run_id

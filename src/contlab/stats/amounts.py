@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from contlab.stats.groups import RESAMPLES, Positions, draws, grouped
+from contlab.stats.groups import RESAMPLES, Positions, draws, grouped, resampled_p
 from contlab.stats.intervals import Clusters, Floats, Interval, Z, mean_interval, student_t, wilson
 from contlab.stats.paired import Difference, difference
 
@@ -82,10 +82,10 @@ class PairedQuantiles:
         stretch = student_t(self.count - 1) / Z
         return gap + min(low - gap, 0) * stretch, gap + max(high - gap, 0) * stretch
 
-    def p(self, beyond: NDArray[np.bool_]) -> float:
-        """Two-sided, given the resamples that show the difference. Few units show little."""
-        found = 2 * (1 + int((~beyond).sum())) / (1 + RESAMPLES)
-        return min(1.0, max(found, 2.0 ** (1 - self.count)))
+    def p(self, excess: Floats) -> float:
+        """Two-sided, for a figure of the resamples being above 0. Few units show little."""
+        counted = 2 * (1 + int((excess <= 0).sum())) / (1 + RESAMPLES)
+        return resampled_p(counted, float(excess.mean() / (excess.std() + 1e-12)), self.count)
 
 
 def _resampled(

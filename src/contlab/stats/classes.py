@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from contlab.stats.groups import RESAMPLES, Positions, coins, grouped
+from contlab.stats.groups import RESAMPLES, Positions, coins, grouped, resampled_p
 from contlab.stats.intervals import Floats, Interval, Z, mean_interval, student_t, wilson
 
 Score = Literal["precision", "recall", "f1"]
@@ -122,4 +122,6 @@ def _swapping(changes: Counts, totals: tuple[Counts, Counts], score: Score, gap:
     moved = (swaps @ changes.reshape(count, -1)).reshape(-1, *changes.shape[1:])
     gaps = _macro(totals[0] + moved, score) - _macro(totals[1] - moved, score)
     as_wide = int((np.abs(gaps) >= gap - 1e-9).sum())
-    return as_wide / len(gaps) if exact else (as_wide + 1) / (len(gaps) + 1)
+    if exact:
+        return as_wide / len(gaps)
+    return resampled_p((as_wide + 1) / (len(gaps) + 1), gap / (float(gaps.std()) + 1e-12), count)

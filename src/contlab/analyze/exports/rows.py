@@ -31,6 +31,9 @@ _LEFT_OUT: Any = {
     **dict.fromkeys(("endpoints", "api_key_env", "verifier_reference"), True),
     **_JUDGE,
     "dataset": {"path"},
+    "suite_options": {
+        "agent": {"sources", "state_check", "listings", "mcp_key_env", "dataset_folder"}
+    },
     "metrics": {"__all__": {"reference": True, **_JUDGE}},
     "variants": {"__all__": {"http"}},
 }
