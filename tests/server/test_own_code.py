@@ -97,7 +97,7 @@ def test_a_run_that_a_person_started_can_be_looked_into_and_resumed(store, cli):
     assert cli("compare", "sub/eval.yaml").code == 4
     write("sub/mine.py.up", "1")
 
-    def asked(name, **values):
+    def asked(name, /, **values):
         return prepare(store, USE_CASES[name], {"run": "latest"} | values)()
 
     assert asked("resume").models[0].n == 1
