@@ -4,6 +4,7 @@ import json
 import mmap
 import re
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -35,7 +36,7 @@ def tool_of(path: Path) -> Tool | None:
             heads = (re.findall(r"\w+", line.lower()) for line in _head(path))
             return "contlab" if any(map(_EXPORTED.issubset, heads)) else None
         if suffix in (".json", ".jsonl", ".ndjson"):
-            return _tool_of_json(path)
+            return _tool_of_json(path.resolve(), path.stat().st_mtime_ns, path.stat().st_size)
     return None
 
 
@@ -43,7 +44,8 @@ def _head(path: Path) -> list[str]:
     return list(islice(filter(str.strip, tabular.lines(path)), _HEADER_LINES))
 
 
-def _tool_of_json(path: Path) -> Tool | None:
+@lru_cache(maxsize=1024)
+def _tool_of_json(path: Path, *_version: int) -> Tool | None:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         if _INSPECT_HEAD.match(data[:200]):  # so that one which is cut off is still known
             return "Inspect"

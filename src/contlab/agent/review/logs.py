@@ -31,8 +31,9 @@ def evaluations_in(path: Path) -> list[Path]:
 
 
 def _has_curves(folder: Path) -> bool:
-    """A table with no steps is more likely a summary of the evaluations."""
+    """A table with no steps and no loss is more likely a summary of the evaluations."""
     try:
-        return read_log(folder)[1].reading.step_name != "row"
+        _, log = read_log(folder)
     except InputError:
         return False
+    return log.reading.step_name != "row" or any("loss" in name.lower() for name in log.points)

@@ -24,6 +24,7 @@ from contlab.evaluation.stored import Evaluation
 from contlab.evaluation.suites import suite_for
 from contlab.execution.blocking import run_blocking
 from contlab.models.calls import Finish, Message, Reply
+from contlab.verifiers.base import VERIFIER_VERSION
 
 _VERSION = 1
 _SCORING = {
@@ -157,6 +158,8 @@ def _follow(log: Log, plan: Plan) -> None:
     log.name, log.warnings = plan.dataset.name, plan.warnings
     log.plan = plan.model_dump(include=_KEPT, exclude=_NEVER_KEPT)
     log.prompts = {variant.name: variant.prompt for variant in plan.variants}
+    if plan.verifier_version != VERIFIER_VERSION:
+        _check_verdicts(log, plan)
     if len(log.cells) < (due := plan.dataset.items * len(plan.variants) * plan.samples):
         log.warn("incomplete", f"{log.path.name} holds {len(log.cells):,} of {due:,} results.")
 
@@ -167,12 +170,15 @@ def _items(rows: list[_Row], like: Evaluation | None) -> dict[str, Item]:
         by_id.setdefault(row.item_id, []).append(row)
     items = {id: row.item for id, own in by_id.items() for row in own if row.item}
     known = _Known(like) if like and len(items) < len(by_id) else None
-    bare = []
+    for id, own in by_id.items():
+        if id not in items and known and (found := known.take(own)):
+            items[id] = found
+    hashes = {item.hash for item in items.values()}
     for id, own in by_id.items():
         if id not in items:
-            items[id] = (known and known.take(own)) or _bare_item(own[0])
-            bare += [items[id]]
-    logs.set_apart(bare, (item.id for item in bare))
+            items[id] = item = _bare_item(own[0])
+            item.hash = digest([item.hash, id]) if item.hash in hashes else item.hash
+            hashes.add(item.hash)
     return {id: items[id] for id in by_id}
 
 
@@ -273,13 +279,8 @@ def _guess_scoring(log: Log, like: Evaluation | None) -> None:
     log.plan["verifier"] = f"whatever scored {log.path.name}"
     if like is None:
         return
-    checked, other = run_blocking(_first_other_verdict(log, like.plan))
-    if other:
-        log.plan["verifier"] = f"a verifier that scores the reply to item {other!r} otherwise"
-        for item in log.items():
-            item.verifier = None
-        return
     log.plan = like.plan.model_dump(include=_SCORING, exclude=_NEVER_KEPT)
+    checked = _check_verdicts(log, like.plan)
     if not checked or any(cell.result.metrics for cell in log.cells):
         log.warn(
             "scoring_unknown",
@@ -288,13 +289,22 @@ def _guess_scoring(log: Log, like: Evaluation | None) -> None:
         )
 
 
+def _check_verdicts(log: Log, plan: Plan) -> bool:
+    """Whether it could. Where `plan` gives a reply another verdict, it is not what scored it."""
+    checked, other = run_blocking(_first_other_verdict(log, plan))
+    if other:
+        log.plan["verifier"] = f"a verifier that scores the reply to item {other!r} otherwise"
+        log.plan["overrides_row_verifiers"] = True
+    return checked
+
+
 async def _first_other_verdict(log: Log, plan: Plan) -> tuple[bool, str | None]:
     """Whether the replies could be scored here, and the first item whose verdict then differs."""
     if plan.suite != "text" or plan.judge or plan.verifier_function:
         return False, None
     scoring = Scoring(plan, allow_code=False)
     for cell in log.cells:
-        if cell.result.status == "scored" and cell.item.columns:  # one of the other run's items
+        if cell.result.status == "scored" and cell.item.columns:  # else its own verifier is lost
             try:
                 today = await scoring.score(cell.item, cell.result.replies[-1])
             except ContlabError:  # such as code, which is not run without consent

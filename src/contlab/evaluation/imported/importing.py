@@ -7,6 +7,7 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from contlab import progress
@@ -15,7 +16,7 @@ from contlab.eval_logs import tool_of
 from contlab.evaluation.datasets.dataset import MAX_ITEMS
 from contlab.evaluation.drafts import MAX_SAMPLES, MAX_VARIANTS
 from contlab.evaluation.imported import exported, inspect_ai, lm_eval, promptfoo
-from contlab.evaluation.imported.log import Log, numbered
+from contlab.evaluation.imported.log import Cell, Log, numbered
 from contlab.evaluation.imported.suite import AS_RUN
 from contlab.evaluation.plan import DatasetRecord, Notice, Plan, Variant
 from contlab.evaluation.records import Item, Result
@@ -29,6 +30,7 @@ FORMATS = "an Inspect log, promptfoo's results, lm-eval's results or a JSONL or 
 
 _READERS = {"Inspect": inspect_ai.read, "promptfoo": promptfoo.read, "lm-eval": lm_eval.read}
 _KIND = "compare"
+_CELL = TypeAdapter(Cell)
 
 
 def import_logs(store: Store, files: Sequence[Path], metric: str | None = None) -> list[Evaluation]:
@@ -49,7 +51,11 @@ def _read(path: Path, metric: str | None, like: Evaluation | None = None) -> Log
     if tool == "contlab" and metric:
         raise InputError(f"{path} is an export, which keeps its verdicts. Leave out --metric.")
     with _in_format(path, tool):
-        return exported.read(path, like) if tool == "contlab" else _READERS[tool](path, metric)
+        log = exported.read(path, like) if tool == "contlab" else _READERS[tool](path, metric)
+        # What would not read back is refused now, and never stored.
+        for cell in log.cells:
+            _CELL.validate_json(_CELL.dump_json(cell, warnings=False))
+        return replace(log, name=str(log.name), id=str(log.id), created=str(log.created))
 
 
 @contextmanager

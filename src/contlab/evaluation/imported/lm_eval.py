@@ -16,6 +16,7 @@ from contlab.models.calls import Reply
 
 _STAMP = r"_\d{4}-\d\d-\d\dT[\d.:-]+"
 _SAMPLES_NAME = re.compile(rf"(?:samples_)?(.+?)({_STAMP})?")
+_NUMBER = re.compile(r"-?\d{1,9}\.\d+(e-?\d+)?")
 _MODEL_ARGUMENTS = ("peft", "delta", "pretrained", "model", "path", "engine")
 _NOT_METRICS = frozenset(
     ("doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics")
@@ -100,7 +101,9 @@ def _model(totals: Json, path: Path) -> str:
     given = config.get("model_args") or {}
     if isinstance(given, str):
         given = dict(pair.partition("=")[::2] for pair in given.split(","))
-    names = (totals.get("model_name"), *map(given.get, _MODEL_ARGUMENTS), config.get("model"))
+    # Where the arguments name no model, lm-eval makes up eight characters for `model_name`.
+    own = re.sub("^[a-z0-9]{8}$", "", totals.get("model_name") or "")
+    names = (own, *map(given.get, _MODEL_ARGUMENTS), config.get("model"))
     name = next(filter(None, names), path.resolve().parent.name.replace("__", "/") or "model")
     revision = given.get("revision") or "main"
     return logs.safe(name if revision == "main" else f"{name} at {revision}")
@@ -136,6 +139,10 @@ def _value(value: Any) -> float | list[float] | None:
     """A list of verdicts has one for each part. Any other list is for a corpus metric."""
     if isinstance(value, list) and value and all(isinstance(part, bool) for part in value):
         return list(map(float, value))
+    if isinstance(value, str):  # as NumPy's own types are saved
+        value = {"True": 1, "False": 0}.get(
+            value, float(value) if _NUMBER.fullmatch(value) else None
+        )
     return logs.number(value)
 
 
@@ -177,16 +184,17 @@ def _without_examples(prompt: str, doc: Any, config: Json) -> str:
 
 
 def _weighed(item: Item, requests: list[list[Any]], logprobs: list[float]) -> Reply:
-    """The likeliest choice. Some tasks vary the context, and keep one continuation."""
+    """The likeliest choice, in words, as the target then is too."""
     if len(requests) < 2:
         return Reply(f"log-probability {logprobs[0]:.4g}")
-    varied = 1 if len({as_text(request[1]) for request in requests}) > 1 else 0
     # `acc_mutual_info` weighs each choice once more, with no context.
-    choices = [as_text(each[varied]).strip() for each in requests if each[0] or not requests[0][0]]
-    if item.target and item.target.isdecimal() and int(item.target) < len(choices):
+    choices = [as_text(each[1]).strip() for each in requests if each[0] or not requests[0][0]]
+    if len(set(choices)) == 1:  # as in WinoGrande; the log does not say which context is right
+        choices = [as_text(each[0]).rpartition("\n")[2] + as_text(each[1]) for each in requests]
+        item.input, item.target = "\nor: ".join(choices), None
+    elif item.target and item.target.isdecimal() and int(item.target) < len(choices):
         item.target = choices[int(item.target)]
-    best = max(range(len(choices)), key=logprobs.__getitem__)
-    return Reply(choices[best])
+    return Reply(choices[max(range(len(choices)), key=logprobs.__getitem__)])
 
 
 def _decide(log: Log, tasks: dict[str, list[Cell]], totals: Json, metric: str | None) -> None:

@@ -72,7 +72,8 @@ def _provider(row: Json) -> str:
 
 
 def _prompt(row: Json) -> str:
-    return str(row["prompt"].get("label") or row["prompt"].get("display") or "")
+    label = str(row["prompt"].get("label") or row["prompt"].get("display") or "")
+    return label.removeprefix(f"[{_provider(row)}] ")  # as older versions write it
 
 
 def _column(row: Json) -> object:
