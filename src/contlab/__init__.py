@@ -39,6 +39,7 @@ __all__ = [
     "show",
     "stop",
     "tag",
+    "trend",
     "verify",
     "vote",
     "wait",

@@ -57,6 +57,12 @@ def test_a_compressed_csv_of_replies_with_other_names(cli, sums, workspace):
     assert cli("compare", sums, "-m", "file/r.csv.gz", "--json").json["models"][0]["passed"] == 12
 
 
+def test_a_file_with_no_ids_is_joined_by_the_prompt(cli, sums, workspace):
+    rows = [{"prompt": f"{n} + 1?", "response": str(n + 1)} for n in reversed(range(12))]
+    write(workspace / "r.jsonl", rows)
+    assert cli("compare", sums, "-m", "file/r.jsonl", "--json").json["models"][0]["passed"] == 12
+
+
 def test_replies_numbered_from_zero_are_not_scored_against_the_next_item(cli, workspace):
     data = write(workspace / "d.jsonl", [{"input": f"{n}?", "target": str(n)} for n in range(5)])
     for first in (0, 1):

@@ -73,6 +73,11 @@ def test_metrics_from_python(answers):
 def test_a_verifier_may_be_a_function_in_a_file(cli, answers, workspace):
     (workspace / "m.py").write_text("def last(r, t): return r.split()[-1] == t.split()[-1]\n")
     assert compare(cli, answers, more=("--verifier", "m.py:last")).json["models"][0]["passed"] == 2
+    (workspace / "m.py").write_text("def last(r, t): return True\n")
+    assert "has changed" in " ".join(cli("resume", "latest").err.split())
+    compare(cli, answers, more=("--verifier", "m.py:last"))
+    gated = cli("gate", "latest", "--baseline", "previous", "--json").json
+    assert [reason["code"] for reason in gated["reasons"]] == ["verifier_differs"]
 
 
 def verdict(word):

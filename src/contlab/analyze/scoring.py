@@ -129,6 +129,8 @@ def scoring_change(plans: tuple[Plan, Plan], own: tuple[Any, Any], item: Item) -
     agents = [AgentPlan.of(plan).match_calls for plan in plans if plan.suite == AGENT]
     if len(set(agents)) > 1:
         return f"calls were matched as {agents[0]!r} in the baseline, and as {agents[1]!r} now"
+    if len({plan.verifier_source for plan in plans} - {None}) > 1:
+        return "the code of its function changed"
     if _stops(plans[0]) != _stops(plans[1]):
         return "their protocols end a reply at different stop words"
     specs = list(map(_spec, plans, own))

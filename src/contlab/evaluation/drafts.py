@@ -24,7 +24,7 @@ from contlab.evaluation.likelihood.suite import LikelihoodSuite
 from contlab.evaluation.metrics.functions import Function, described
 from contlab.evaluation.metrics.measuring import Measuring
 from contlab.evaluation.metrics.specs import Metrics
-from contlab.evaluation.plan import DatasetRecord, Judge, Notice, Plan, Variant
+from contlab.evaluation.plan import DatasetRecord, Judge, MetricSpec, Notice, Plan, Variant
 from contlab.evaluation.records import Item
 from contlab.evaluation.scoring import Scoring, VerifierFunction
 from contlab.evaluation.stored import Evaluation
@@ -206,19 +206,14 @@ def _settle_numbers(plan: Plan, numbers: NumberColumn) -> None:
 
 def scored_by(verifier: Any) -> dict[str, Any]:
     """The plan's fields for scoring: by a judge, a function or a spec."""
-    if is_reference(verifier):
-        found = described(verifier)
-        return scored_by(None) | {
-            "verifier_function": found.function,
-            "verifier_reference": found.reference,
-        }
     judge = verifier if isinstance(verifier, Judge) else None
-    function = function_name(verifier) if callable(verifier) else None
-    spec = None if judge or function else verifier
+    is_function = callable(verifier) or is_reference(verifier)
+    function = described(verifier) if is_function else MetricSpec()
     return {
-        "verifier": spec,
-        "verifier_function": function,
-        "verifier_reference": None,
+        "verifier": None if judge or is_function else verifier,
+        "verifier_function": function.function,
+        "verifier_source": function.source,
+        "verifier_reference": function.reference,
         "judge": judge,
     }
 

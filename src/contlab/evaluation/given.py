@@ -9,7 +9,7 @@ from typing import Any
 
 from contlab import progress, workspace
 from contlab.errors import InputError, located, suggest
-from contlab.evaluation.datasets.columns import label
+from contlab.evaluation.datasets.columns import INPUT_NAMES, label
 from contlab.evaluation.datasets.formats import reader_for
 from contlab.evaluation.datasets.rows import as_json, as_text, parse_json
 from contlab.evaluation.passages import passages
@@ -124,13 +124,17 @@ class _ReplyFile:
     name: str
     rows: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
     places: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    by_input: bool = False
+    """It has no ids, and quotes each item's input."""
     from_zero: bool = False
     """Its ids count the dataset's rows from 0, where the dataset's own count from 1."""
 
     @classmethod
     def read(cls, path: Path) -> "_ReplyFile":
         file, models = cls(workspace.as_text(path)), set()
-        for place, found in reader_for(path)(path, {*_ID_NAMES, *_REPLY_NAMES}.__contains__):
+        for place, found in reader_for(path)(
+            path, {*_ID_NAMES, *INPUT_NAMES, *_REPLY_NAMES}.__contains__
+        ):
             with located(f"{file.name}, {place}"):
                 if isinstance(found, InputError):
                     raise found
@@ -146,7 +150,8 @@ class _ReplyFile:
 
     def _add(self, row: dict[str, Any], place: str) -> None:
         columns = f"the columns are {', '.join(list(row)[:40])}"
-        if not (key := label(as_text(_first(row, _ID_NAMES)))):
+        self.by_input = self.by_input if self.places else row.keys().isdisjoint(_ID_NAMES)
+        if not (key := label(as_text(_first(row, INPUT_NAMES if self.by_input else _ID_NAMES)))):
             raise InputError(f"no id to join the reply to its item by; {columns}.")
         self.places[key].append(place)
         has_failed = row.get("error") or row.get("status") == "error"
@@ -164,6 +169,8 @@ class _ReplyFile:
         return self.rows.get(self._key(item), [])
 
     def _key(self, item: Item) -> str:
+        if self.by_input:
+            return label(as_text(item.input))
         return str(int(item.id) - 1) if self.from_zero else item.id
 
     def samples(self) -> int:
@@ -171,27 +178,31 @@ class _ReplyFile:
         if len(set(counts.values())) > 1:
             key = max(counts, key=counts.__getitem__)
             raise InputError(
-                f"{self.name}, {self.places[key][-1]}: the id {key!r} is also on "
+                f"{self.name}, {self.places[key][-1]}: the id {key!r:.80} is also on "
                 f"{self.places[key][0]}. Remove one or, if they are samples, give --samples."
             )
         return max(counts.values(), default=1)
 
     def joined(self, items: Iterable[Item], samples: int, whole: bool) -> Iterator[Notice]:
-        if "0" in self.places and all("id" not in item.columns for item in items):
+        if (
+            "0" in self.places
+            and not self.by_input
+            and all("id" not in item.columns for item in items)
+        ):
             self.from_zero = True
             progress.note(f"The dataset has no ids, so id 0 of {self.name} is its first row.")
         keys = [self._key(item) for item in items]
         strays = self.places.keys() - keys
         if self.places and len(strays) == len(self.places):
             raise InputError(
-                f"No id of {self.name} is an item's: it has {next(iter(self.places))!r}, and the "
-                f"dataset {keys[0]!r}. Give both an `id` column, or name the dataset's --preset."
+                f"No id of {self.name} is an item's: it has {min(strays)!r:.80}, and the dataset "
+                f"{keys[0]!r:.80}. Give both an `id` column, or name the dataset's --preset."
             )
         if strays and whole:
             yield Notice(
                 code="unmatched_replies",
-                message=f"{len(strays):,} of the ids in {self.name}, such as {min(strays)!r}, are "
-                "no item's, and are left out. Check that the replies are to this dataset.",
+                message=f"{len(strays):,} of the ids in {self.name}, such as "
+                f"{min(strays)!r:.80}, are no item's. Check that the replies are to this dataset.",
             )
         if (most := max(map(len, self.rows.values()), default=0)) > samples:
             progress.note(

@@ -137,6 +137,8 @@ class Plan(BaseModel):
     """A shorthand's name, a spec, or a list of specs. None means `exact`."""
     verifier_function: str | None = None
     """The name of the Python function that stood in for `verifier`."""
+    verifier_source: str | None = None
+    """A hash of that function's code."""
     verifier_reference: str | None = None
     """Where that function is, as `file.py:name`, unless it was given from Python."""
     verifier_version: int = 1

@@ -19,11 +19,11 @@ from contlab.evaluation.images import SUITE as IMAGE_SUITE
 from contlab.evaluation.images import ImageJournal, Images
 from contlab.evaluation.imported.suite import ABOUT_VERDICTS
 from contlab.evaluation.judge.grading import Grader
-from contlab.evaluation.metrics.functions import Function, found_again, loaded
+from contlab.evaluation.metrics.functions import Function, found_again
 from contlab.evaluation.metrics.measuring import Measuring
 from contlab.evaluation.metrics.specs import Metrics
 from contlab.evaluation.origins import Origins
-from contlab.evaluation.plan import Plan
+from contlab.evaluation.plan import MetricSpec, Plan
 from contlab.evaluation.records import Item
 from contlab.evaluation.scoring import Scoring, VerifierFunction
 from contlab.evaluation.stored import Evaluation, item_key
@@ -70,7 +70,8 @@ class Scorers:
         """With the functions that the plan names by their files."""
         verifier = self.verifier
         if not verifier and plan.verifier_reference and not plan.keeps_verdicts:
-            verifier = loaded(plan.verifier_reference)
+            named = MetricSpec(reference=plan.verifier_reference, source=plan.verifier_source)
+            verifier = found_again(str(plan.verifier_function), named, {})
         metrics = {
             name: found_again(name, spec, self.metrics)
             for name, spec in plan.metrics.items()

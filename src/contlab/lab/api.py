@@ -130,6 +130,7 @@ run_cohort = _offer(
 )
 diff = _offer("diff", analysis.DiffOptions, analysis.diff, "reads")
 gate = _offer("gate", analysis.GateOptions, analysis.gate, "reads")
+trend = _offer("trend", analysis.TrendOptions, analysis.trend, "reads")
 export = _offer("export", analysis.ExportOptions, analysis.export, "adds")
 
 import_log = _offer("import_log", training.ImportOptions, training.import_log, "adds")

@@ -49,8 +49,8 @@ def found_again(name: str, spec: MetricSpec, given: Mapping[str, Function]) -> F
         )
     if described(function).source != spec.source:
         raise InputError(
-            f"The function of the metric {name} has changed since the run started. "
-            "Restore it, or measure again with `contlab rescore --metric`."
+            f"The function {spec.function or name} has changed since the run started. "
+            "Restore it, or score the replies again with `contlab rescore`."
         )
     return function
 
