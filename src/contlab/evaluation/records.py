@@ -10,7 +10,10 @@ from contlab.verifiers.targets import Listed, Target
 RECOVERABLE = frozenset({"format", "envelope", "desynced", "step_limit", "truncated"})
 """Failure kinds that a prompt, parser or cap can mend, with no better model."""
 CHOICE_COLUMNS = ("choices", "options", "endings")
-AGENT_COLUMNS = ("toolbox", "mcp", "initial_state", "expected_calls", "expected_state")
+AGENT_COLUMNS = (
+    *("toolbox", "mcp", "initial_state", "expected_state"),
+    *("expected_calls", "expected_tool_calls", "expected_tools", "expected_tool"),
+)
 """In `Item.script` where a run has tools to run. In any other they are tags."""
 AS_TYPED = "as_typed"
 """In `Item.script`: the tags that were tidied, as the file has them, for a prompt to quote."""

@@ -16,6 +16,7 @@ import { RunList } from "../runs/RunList";
 import { Answers, Judging } from "../votes/Answers";
 import { Failures } from "./Failures";
 import { Measures, Pairs, Rates, type Report, Slices, shortened } from "./Figures";
+import { Metrics } from "./Metrics";
 
 const ANALYZED = ["compare", "rescore", "cohort", "vote"];
 const MOST_SLICES = 60;
@@ -66,11 +67,20 @@ export function EvaluationView({ run }: { run: Run }) {
               })}
             </p>
           )}
+          {report.protocol && (
+            <p className="quiet">
+              <b>{report.protocol.name}</b> · {report.protocol.summary} {report.protocol.source}
+            </p>
+          )}
+          {report.imported_from && (
+            <p className="quiet">{t("Imported from {tool}.", { tool: report.imported_from })}</p>
+          )}
           <Warnings of={report.warnings.map(({ message }) => ({ message: short(message) }))} />
         </div>
       )}
       <Rates report={report} />
       <Pairs report={report} />
+      <Metrics report={report} />
       <Measures report={report} />
       {run.status !== "running" && <Failures report={report} />}
       <Slicer report={report} />
@@ -87,12 +97,13 @@ function Actions({ report }: { report: Report }) {
   const rescore = api.useMutation("post", "/api/evaluations/{id}/rescore", follow);
   const verifiers = useChoices()?.verifiers;
   const unfinished =
-    report.models.some((model) => model.errors + model.pending) || !!report.stopping?.calls_saved;
+    report.models.some((model) => model.errors + model.pending + model.unmeasured) ||
+    !!report.stopping?.calls_saved;
   const id = withId(report.run_id);
   const fitting = report.rescore_with;
   return (
     <>
-      {unfinished && (
+      {unfinished && !report.imported_from && (
         <button
           type="button"
           className="primary"

@@ -3,6 +3,7 @@ import { api, type Schema, withId } from "../../api/client";
 import { refreshViews } from "../../api/live";
 import { t } from "../../i18n";
 import { useParam } from "../../ui/address";
+import { asText } from "../../ui/format";
 import { Facts, Options, Problem } from "../../ui/parts";
 
 export function CasePanel({
@@ -76,6 +77,16 @@ export function CasePanel({
             ),
           ],
           [t("Why"), of.reason],
+          [t("Passages"), of.contexts?.map((each, at) => `${at + 1}. ${asText(each)}`).join("\n")],
+          [
+            t("Metrics"),
+            Object.entries(of.metrics)
+              .map(
+                ([name, value]) =>
+                  `${name} ${value == null ? "–" : asText(value)} ${of.metric_reasons[name] ?? ""}`,
+              )
+              .join("\n"),
+          ],
           [t("Notes"), of.notes.join("\n")],
         ]}
       />
