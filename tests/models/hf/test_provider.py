@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from contlab.errors import InputError
-from contlab.models.calls import CallError, Request
+from contlab.models.calls import CallError, Reply, Request
 from contlab.models.hf import open_hf
 from tests.support.suites import BOOK, saved
 from tests.support.tiny_llama import VOCABULARY, TinyLlama, logprob
@@ -178,19 +178,32 @@ async def test_tools_go_through_a_template_only_where_its_calls_can_be_read():
     with pytest.raises(CallError, match="--tools json"):
         await provider.complete(asking("a", tools=[BOOK]))
 
-    def chat(call):
+    def chat(call, response_template=None):
         tokenizer = AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
         tokenizer.chat_template = (
             "{{ tools | tojson }}{% for m in messages %}{{ m.role }}: {{ m.content }}"
             "{% for c in m.tool_calls %}" + call + "{% endfor %}{% endfor %}"
             "{{ 'assistant: ' * add_generation_prompt }}"
         )
+        tokenizer.response_template = response_template
         return Chat(tokenizer, read_config(provider._checkpoint), frozenset())
 
     as_json = chat("<tool_call>{{ c.function | tojson }}</tool_call>")
     assert "Book a table." in as_json.text(messages, [BOOK], True)
+    own_form = "<use>{{ c.function | tojson }}</use>"
     with pytest.raises(CallError, match="--tools json"):
-        chat("<function={{ c.function.name }}>").text(messages, [BOOK], True)
+        chat(own_form).text(messages, [BOOK], True)
+    calls = {"open": "<use>", "close": "</use>", "repeats": True, "content": "json"}
+    calls["transform"] = {"type": "function", "function": "{content}"}
+    fields = {"tool_calls": calls, "content": {"content": "text"}}
+    described = chat(own_form, {"start_anchor": "assistant: ", "fields": fields})
+    prompt = described.encode(described.text(messages, [BOOK], True))
+    for text, read in [
+        ('<use>{"name": "book", "arguments": {}}</use>', ("stop", "book({})")),
+        ('<use>{"name": </use>', ("malformed", "")),
+    ]:
+        described.read_calls([BOOK], reply := Reply(""), prompt, described.encode(text))
+        assert (reply.finish, reply.shown) == read
 
 
 def test_a_real_model_from_the_hub_answers_and_picks(cli):

@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Any
 
 from contlab.models.calls import CallError, Message, Reply
-from contlab.models.hf.tool_calls import for_template, read_calls
+from contlab.models.hf.tool_calls import for_template, read_calls, set_calls
 from contlab.models.likelihood import plain_text, text_content
 
 _DEFAULT_WINDOW = 2048  # lm-eval's, for a model that states no length
@@ -66,6 +66,22 @@ class Chat:
         whole = self._decode(prompt[-_LOOKBACK:] + written)
         return whole.removeprefix(before) if whole.startswith(before) else self._decode(written)
 
+    def read_calls(
+        self, tools: list[dict[str, Any]], reply: Reply, prompt: list[int], written: list[int]
+    ) -> None:
+        """By the tokenizer's own account of its replies, if it has one."""
+        if not getattr(self._tokenizer, "response_template", None):
+            read_calls(reply)
+            return
+        try:
+            read = self._tokenizer.parse_response(written, prefix=prompt, tools=_declared(tools))
+            calls = [call["function"] for call in read.get("tool_calls") or ()]
+            set_calls(reply, calls, read.get("content") or "")
+        except (ValueError, LookupError, TypeError):
+            reply.finish = "malformed" if reply.finish == "stop" else reply.finish
+        else:
+            reply.reasoning = read.get("reasoning_content") or read.get("thinking") or ""
+
     def _decode(self, ids: list[int]) -> str:
         options = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
         return str(self._tokenizer.decode(ids, **options))
@@ -74,11 +90,10 @@ class Chat:
         self, messages: list[Message], tools: list[dict[str, Any]] | None, to_answer: bool
     ) -> str:
         chat = [for_template(each) | {"content": text_content(each)} for each in messages]
-        declared = [{"type": "function", "function": tool} for tool in tools] if tools else None
         try:
             return str(
                 self._tokenizer.apply_chat_template(
-                    chat, tools=declared, add_generation_prompt=to_answer, tokenize=False
+                    chat, tools=_declared(tools), add_generation_prompt=to_answer, tokenize=False
                 )
             )
         except Exception as error:  # a template is a program, and can raise anything
@@ -101,7 +116,12 @@ class Chat:
         except CallError:
             return False
         same = takewhile(lambda pair: pair[0] == pair[1], zip(asked, whole, strict=False))
-        reply = Reply(self._decode(self.encode(whole[len(list(same)) :])))
-        read_calls(reply)
+        start = len(list(same))
+        prompt, written = self.encode(whole[:start]), self.encode(whole[start:])
+        self.read_calls([_TOOL], reply := Reply(self._decode(written)), prompt, written)
         read = [(each.name, each.arguments) for each in reply.tool_calls]
         return str(_TOOL["name"]) in asked and read == [(_TOOL["name"], arguments)]
+
+
+def _declared(tools: list[dict[str, Any]] | None) -> list[dict[str, Any]] | None:
+    return [{"type": "function", "function": tool} for tool in tools] if tools else None

@@ -1,6 +1,7 @@
 """Answer requests in batches on transformers."""
 
 import time
+from functools import partial
 from typing import Any
 
 import torch
@@ -13,7 +14,6 @@ from contlab.models.hf.chat import Chat
 from contlab.models.hf.checkpoints import Checkpoint
 from contlab.models.hf.generating import generate
 from contlab.models.hf.padding import hides_padding
-from contlab.models.hf.tool_calls import read_calls
 from contlab.models.hf.weighing import can_share, weigh
 from contlab.models.likelihood import DELIMITER, tokenised
 from contlab.models.local.batching import Generation, Job, Params, Weighing, read_params
@@ -61,7 +61,7 @@ class HfProvider(BatchingProvider):
         if not (templated or params.stop):
             self._warn_of_running_on()
         job = Generation.of(request, params, prompt, chat)
-        job.read_calls = read_calls if request.tools else None
+        job.read_calls = partial(chat.read_calls, request.tools) if request.tools else None
         return job
 
     def _warn_of_running_on(self) -> None:

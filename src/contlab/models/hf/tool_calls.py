@@ -1,4 +1,4 @@
-"""Tool calls in a model's own text, as JSON: the form of Qwen, Hermes, Llama 3 and Mistral."""
+"""Tool calls in a model's own text, as JSON, which is how Qwen 3 and Llama 3 write them."""
 
 import hashlib
 import json
@@ -29,8 +29,12 @@ def read_calls(reply: Reply) -> None:
         kept.append(rest[: opening.start()])
         rest = _CLOSING.sub("", rest[stop:], count=1)
     if found:
-        reply.tool_calls = tuple(_call(each, f"{n} {reply.text}") for n, each in enumerate(found))
-        reply.text = "".join([*kept, rest]).strip()
+        set_calls(reply, found, "".join([*kept, rest]))
+
+
+def set_calls(reply: Reply, calls: list[dict[str, Any]], rest: str) -> None:
+    reply.tool_calls = tuple(_call(each, f"{n} {reply.text}") for n, each in enumerate(calls))
+    reply.text = rest.strip()
 
 
 def for_template(message: Message) -> Message:
@@ -60,4 +64,5 @@ def _call(value: dict[str, Any], seed: str) -> ToolCall:
     text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
     # Mistral's template takes only ids of nine letters and digits.
     id = hashlib.sha256(ascii(seed).encode()).hexdigest()[:9]
-    return ToolCall(id, *(each.encode(errors="replace").decode() for each in (value["name"], text)))
+    name, text = (each.encode(errors="replace").decode() for each in (value["name"], text))
+    return ToolCall(id, name, text)

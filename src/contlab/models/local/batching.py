@@ -98,8 +98,8 @@ class Generation:
     seconds: float = 0.0
     starts_thinking: bool = False
     reply: Future[Reply] = field(default_factory=Future)
-    read_calls: Callable[[Reply], None] | None = None
-    """Moves tool calls out of a finished reply's text."""
+    read_calls: Callable[[Reply, list[int], list[int]], None] | None = None
+    """Moves tool calls out of a finished reply's text, given the prompt and what was written."""
 
     @classmethod
     def of(
@@ -157,7 +157,7 @@ class Generation:
                 "so a higher cap will not help",
             )
         if self.read_calls:
-            self.read_calls(reply)
+            self.read_calls(reply, self.prompt, self.written)
         with suppress(InvalidStateError):  # the caller has just given up
             self.reply.set_result(reply)
 
