@@ -24,7 +24,6 @@ def print_patterns(found: Failures, short: ShortNames) -> None:
             _print(title, by_model, found, short)
         if explained.unplaced:
             print_prose(f"The model put {explained.unplaced:,} in no pattern.", "dim")
-    out.print()
 
 
 def _read(found: Failures, explained: Explained) -> str:

@@ -92,7 +92,8 @@ class _Sorter:
         ]
         with progress.task("Finding patterns", len(cases)) as task:
             form = '{"causes": ["a phrase", "another"]}'
-            if not (names := cases and await self._ask(question(_NAME, form, shown), _names)):
+            names = await self._ask(question(_NAME, form, shown), _names) if cases else None
+            if names is None:
                 return [], [None] * len(cases)
             listed = "\n".join(f"{number}. {name}" for number, name in enumerate(names, 1))
 

@@ -144,8 +144,9 @@ def _of_a_verdict(kind: str | None, verdict: _Verdict) -> Iterator[tuple[By, str
 def _of_an_agent(kind: str | None, message: str, steps: list[Step]) -> Iterator[tuple[By, str]]:
     for call in (call for step in steps for call in step.calls):
         if call.status in ("failed", "invalid"):
+            said = call.result.removeprefix("Error: ")
             what = "failed" if call.status == "failed" else "was called wrongly"
-            yield "tool", f"The tool {call.tool or '?'} {what}: {call.result}"
+            yield "tool", f"The tool {call.tool or '?'} {what}: {said}"
     if kind == "step_limit" and steps and steps[-1].calls:
         yield "tool", f"The steps ran out, still calling {steps[-1].calls[-1].tool or '?'}"
     elif kind in _OF_CALLS:
