@@ -1,3 +1,4 @@
+import asyncio
 import os
 import select
 import socket
@@ -16,8 +17,12 @@ from contlab import confinement
 from contlab.confinement import METHODS, Method, UnavailableError, landlock
 from contlab.confinement.paths import Reach
 from contlab.errors import InputError
+from contlab.evaluation.ray_cells import Worker
+from contlab.evaluation.records import Item
+from contlab.models.calls import Reply
 from contlab.verifiers import VerifierError, build, timing
 from tests.support.datasets import jsonl
+from tests.support.stored_runs import stored_run
 
 BUBBLEWRAP, LANDLOCK, BARE_LANDLOCK = METHODS
 DOUBLE, CHECK = "def double(n):\n    return 2 * n\n", "assert double(4) == 8"
@@ -261,6 +266,27 @@ def test_no_code_runs_unconfined_without_consent(cannot_confine, workspace):
     with pytest.raises(VerifierError, match="--allow-unconfined-code"):
         unit().check(f"open({str(workspace / 'ran')!r}, 'w')")
     assert not (workspace / "ran").exists()
+
+
+def test_a_study_and_a_ray_worker_refuse_before_any_call(cli, server, cannot_confine, store):
+    cannot_confine()
+    study = {"id": "code", "templates": [{"id": "code.filtered_sum", "count": 2}]}
+    config = jsonl([{**study, "locales": ["en"], "models": [server.model()]}], "study.yaml")
+    ran = cli("study", config, "--allow-code")
+    assert (ran.code, server.calls) == (2, []) and "--allow-unconfined-code" in ran.err
+
+    plan, item = stored_run(store, {"a": "P"}).plan, Item("1", "1", "Double.", verifier=SPEC)
+
+    def attempt(unconfined, *replies):
+        return asyncio.run(Worker(plan, None, unconfined).attempt(item, plan.variants[0], replies))
+
+    assert "cannot confine" in str(attempt(False))
+    assert attempt(True, Reply(DOUBLE)).passed
+
+
+def test_the_order_of_a_set_is_the_same_in_every_run():
+    verifier = unit("if order:\n    raise ValueError(order)")
+    assert len({verifier.check("order = ''.join(set('abcdefghij'))").message for _ in "12"}) == 1
 
 
 def test_doctor_names_the_confinement(cli, cannot_confine):

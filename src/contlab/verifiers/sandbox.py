@@ -30,7 +30,7 @@ class Child:
     def __init__(self, script: str, packages: Mapping[str, Path] | None = None) -> None:
         if os.name != "posix":
             raise VerifierError("This verifier needs Linux, macOS or WSL, to limit its process.")
-        command = [sys.executable, "-I", "-X", "utf8", str(_SCRIPTS / "limits.py")]
+        command = [sys.executable, "-s", "-P", "-X", "utf8", str(_SCRIPTS / "limits.py")]
         command.append(str(_SCRIPTS / script))
         method, packages = confinement.in_force(), packages or {}
         self.confined, self._pending = method is not None, b""
@@ -49,7 +49,9 @@ class Child:
                     stdout=subprocess.PIPE,
                     stderr=complaints,
                     cwd=folder,
-                    env={},
+                    env={
+                        "PYTHONHASHSEED": "0"
+                    },  # so that the order of a set decides no verdict by lot
                     start_new_session=True,
                 )
                 self._await_greeting(complaints)
