@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -92,6 +93,9 @@ def test_a_rescore_keeps_what_it_is_not_asked_to_change(cli, store, answers, ser
     assert [each.passed for each in results(store)] == [True, False, False]
     assert cli("rescore", "latest", "--verifier", "chrf", "--json").json["calls"] == 0
     assert results(store)[1].metrics == {"relevance": 1, "f1": 0.5}
+    Path("m.py").write_text("def nothing(reply): ...")
+    cli("rescore", "latest", "--metric", "f1=m.py:nothing")
+    assert results(store)[1].metrics == {"relevance": 1}
 
 
 def test_a_ruling_that_is_unusable_is_no_score_and_resume_asks_again(cli, store, answers, server):

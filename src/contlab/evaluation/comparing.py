@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from contlab import progress
 from contlab.errors import InputError
-from contlab.evaluation import applications, protocols, running
+from contlab.evaluation import applications, protocols, rescoring, running
 from contlab.evaluation.datasets import open_dataset
 from contlab.evaluation.drafts import Draft, draft
 from contlab.evaluation.estimate import Estimate, estimate
@@ -101,7 +101,7 @@ def rescore(store: Store, ref: str, options: ScoreOptions) -> Ending:
         raise InputError(_WRITES_NO_REPLY)
     named = (scoring, *(spec.judge for spec in metrics.specs.values()))
     judges = _judges(each for each in named if isinstance(each, Judge))
-    return running.rescore(
+    return rescoring.rescore(
         parent,
         scoring,
         metrics,

@@ -1,30 +1,28 @@
-"""Start, resume and rescore an evaluation. Every workflow that asks a model comes through here."""
+"""Start and resume an evaluation. Every workflow that asks a model comes through here."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import count
-from typing import Any, Unpack
+from typing import Unpack
 
 from contlab import progress
 from contlab.errors import InputError, StoreError
-from contlab.evaluation import protocols
 from contlab.evaluation.acting import toolboxes
 from contlab.evaluation.acting.actor import actor_for, finished_attempts
 from contlab.evaluation.cells import Attempts, Results, lane
 from contlab.evaluation.datasets import file_hash
-from contlab.evaluation.drafts import Draft, by_id, check_confinement, checked, scored_by, warn
+from contlab.evaluation.drafts import Draft, check_confinement
 from contlab.evaluation.images import SUITE as IMAGE_SUITE
 from contlab.evaluation.images import ImageJournal, Images
-from contlab.evaluation.imported.suite import ABOUT_VERDICTS
 from contlab.evaluation.judge.grading import Grader
-from contlab.evaluation.metrics.functions import Function, found_again
+from contlab.evaluation.metrics.functions import Function
 from contlab.evaluation.metrics.measuring import Measuring
-from contlab.evaluation.metrics.specs import Metrics
 from contlab.evaluation.origins import Origins
-from contlab.evaluation.plan import MetricSpec, Plan
+from contlab.evaluation.plan import Plan
 from contlab.evaluation.records import Item
+from contlab.evaluation.scorers import Scorers
 from contlab.evaluation.scoring import Scoring, VerifierFunction
 from contlab.evaluation.stored import Evaluation, item_key
 from contlab.evaluation.suite import Attempting
@@ -38,7 +36,6 @@ from contlab.models.budget import Budget
 from contlab.models.cache import ReplyCache
 from contlab.models.calls import Model, Reply
 from contlab.models.client import ModelClient, then_close
-from contlab.models.function import function_model
 from contlab.models.limits import Limits
 from contlab.registry import Store
 from contlab.registry.records import RunLabels
@@ -58,38 +55,16 @@ class Ending:
     stopped_by: KeyboardInterrupt | StoreError | None = None
 
 
-@dataclass(frozen=True)
-class Scorers:
-    """The user's functions that score a run, and the metrics that a rescore leaves as they are."""
-
-    verifier: VerifierFunction | None = None
-    metrics: Mapping[str, Function] = field(default_factory=dict)
-    kept: Collection[str] = ()
-
-    def completed(self, plan: Plan) -> "Scorers":
-        """With the functions that the plan names by their files."""
-        verifier = self.verifier
-        if not verifier and plan.verifier_reference and not plan.keeps_verdicts:
-            named = MetricSpec(reference=plan.verifier_reference, source=plan.verifier_source)
-            verifier = found_again(str(plan.verifier_function), named, {})
-        metrics = {
-            name: found_again(name, spec, self.metrics)
-            for name, spec in plan.metrics.items()
-            if spec.function and name not in self.kept
-        }
-        return Scorers(verifier, metrics, self.kept)
-
-
 def start(
     store: Store, draft: Draft, models: Models, limits: Limits, **fields: Unpack[RunLabels]
 ) -> Ending:
-    _check_limits(models, limits)
+    check_limits(models, limits)
     scorers = Scorers(draft.verifier_function, draft.metric_functions).completed(draft.plan)
     with created(store, draft, models, "compare", **fields) as evaluation:
         if draft.answered:
             evaluation.replies.put_all(_taken_over(draft.answered, evaluation))
-        ending = _run(evaluation, models, limits, scorers)
-    return _refreshed(ending)
+        ending = run_to_end(evaluation, models, limits, scorers)
+    return refreshed(ending)
 
 
 def resume(
@@ -100,7 +75,7 @@ def resume(
     metrics: Mapping[str, Function] | None = None,
 ) -> Ending:
     """Ask what has no result yet, and retry errors. Stored replies are not asked for again."""
-    _check_limits(models, limits)
+    check_limits(models, limits)
     evaluation.plan.keeps_verdicts = False  # what is asked now has no verdict to keep
     scorers = Scorers(function, metrics or {}).completed(evaluation.plan)
     _check_unchanged(evaluation, models, scorers.verifier)
@@ -110,57 +85,8 @@ def resume(
             progress.note("This run had stopped once it was decided. Asking all remaining items.")
             evaluation.plan.margin = None
             evaluation.store.update(evaluation.run.run_id, params=dict(evaluation.plan))
-        ending = _run(evaluation, models, limits, scorers)
-    return _refreshed(ending)
-
-
-def rescore(
-    parent: Evaluation,
-    verifier: Any,
-    metrics: Metrics | None = None,
-    *,
-    allow_code: bool = False,
-    judges: Models | None = None,
-    limits: Limits | None = None,
-    tags: Iterable[str] = (),
-) -> Ending:
-    """Score the parent's replies again as a child run. No model is called but a judge.
-
-    With no `verifier` the verdicts stay, and so do the metrics that are not named again.
-    """
-    metrics = metrics or Metrics()
-    kept = parent.plan.metrics.keys() - metrics.specs.keys()
-    changes = {"metrics": parent.plan.metrics | metrics.specs, "keeps_verdicts": verifier is None}
-    if verifier is not None:
-        changes |= scored_by(verifier) | {"overrides_row_verifiers": True}
-        changes["warnings"] = [w for w in parent.plan.warnings if w.code not in ABOUT_VERDICTS]
-    plan = parent.plan.model_copy(update=changes, deep=True)
-    if verifier not in (None, parent.plan.verifier):
-        protocols.depart(plan, "scorer")
-    function = verifier if callable(verifier) else None
-    scorers = Scorers(function, metrics.functions, kept).completed(plan)
-    _check_has_items(parent)
-    for _ in checked(by_id(parent.items.values()), plan, allow_code, kept=kept):
-        pass
-    warn(plan)
-    judges, limits = judges or {}, limits or Limits(max_calls=0, cache=False)
-    _check_limits(judges, limits)
-    # The models themselves may be gone, or need a key.
-    absent = {variant.model: function_model(variant.model, _absent) for variant in plan.variants}
-    store, copy = parent.store, Draft(plan, parent.items)
-    with created(store, copy, judges, "rescore", parent_id=parent.run.run_id, tags=tags) as child:
-        child.replies.put_all(parent.replies.items())
-        finished_attempts(store, child.run).put_all(finished_attempts(store, parent.run).items())
-        child.results.put_all(row for row in parent.results.items() if row[1].kind == "call_error")
-        images, theirs = (Images(store, each.run.run_id) for each in (child, parent))
-        for reply in parent.replies.values() if plan.suite == IMAGE_SUITE else ():
-            images.copy(reply.image, theirs)
-        ending = _run(child, {**absent, **judges}, limits, scorers, parent)
-    return _refreshed(ending)
-
-
-def _absent(_: Any) -> str:
-    raise LookupError("a rescore asks no model")
+        ending = run_to_end(evaluation, models, limits, scorers)
+    return refreshed(ending)
 
 
 def last_limits(evaluation: Evaluation) -> Limits:
@@ -187,11 +113,13 @@ def created(
     if draft.path:
         plan.dataset.path = as_text(os.path.relpath(draft.path.resolve(), store.home.resolve()))
     fields.setdefault("name", plan.dataset.name)
-    fields["provenance"] = {"dataset_hash": plan.dataset.hash, **fields.get("provenance", {})}
-    if code := {name: model.provenance for name, model in models.items() if model.provenance}:
-        fields["provenance"] = {**fields["provenance"], "code": code}
-    if kind == "compare":
-        fields["provenance"] = {**fields["provenance"], **toolboxes.provenance(plan)}
+    code = {name: model.provenance for name, model in models.items() if model.provenance}
+    fields["provenance"] = {
+        "dataset_hash": plan.dataset.hash,
+        **fields.get("provenance", {}),
+        **({"code": code} if code else {}),
+        **(toolboxes.provenance(plan) if kind == "compare" else {}),
+    }
     names = [variant.name for variant in plan.variants]
     with store.start(kind, params=dict(plan), models=names, **fields) as run:
         evaluation, origins = Evaluation(store, run), Origins()
@@ -242,7 +170,7 @@ async def fill(
     return results.errors
 
 
-def _run(
+def run_to_end(
     evaluation: Evaluation,
     models: Models,
     limits: Limits,
@@ -294,20 +222,20 @@ def _is_decided(evaluation: Evaluation) -> bool:
     return unasked and StoppingRule.replayed(evaluation).test.reason is not None
 
 
-def _refreshed(ending: Ending) -> Ending:
+def refreshed(ending: Ending) -> Ending:
     """With the status that the run has now that its lease is gone."""
     ending.evaluation.run = ending.evaluation.store.get(ending.evaluation.run.run_id)
     return ending
 
 
-def _check_limits(models: Models, limits: Limits) -> None:
+def check_limits(models: Models, limits: Limits) -> None:
     for model in models.values():
         Budget(limits.max_cost).check_priced(model)
     if limits.executor == "ray":
         Cluster().capacity(Needs())
 
 
-def _check_has_items(evaluation: Evaluation) -> None:
+def check_has_items(evaluation: Evaluation) -> None:
     if len(evaluation.items) != evaluation.plan.dataset.items:
         raise InputError(
             f"Run {evaluation.run.run_id} stopped before its first call, while it was still "
@@ -330,7 +258,7 @@ def _check_unchanged(
 ) -> None:
     plan, store, run_id = evaluation.plan, evaluation.store, evaluation.run.run_id
     if not store.is_alive(run_id):
-        _check_has_items(evaluation)
+        check_has_items(evaluation)
     # A file that has gone is no loss, since the run has its own copy of the items.
     path = (store.home.resolve() / plan.dataset.path).resolve() if plan.dataset.path else None
     if path and path.is_file() and file_hash(path) != plan.dataset.hash:

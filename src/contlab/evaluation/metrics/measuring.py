@@ -23,6 +23,7 @@ Grade = Callable[[int, Judge, Item, Reply], Awaitable[Outcome]]
 """Asks a metric's judge. The number keeps its rulings apart from those of other metrics."""
 
 _ANSWERED = ("wrong_answer", "partial_answer", "refusal")
+_NOTES = ("metric_errors", "metric_reasons")
 
 
 class Measuring:
@@ -70,9 +71,13 @@ class Measuring:
     ) -> None:
         """Add the metrics to a result that has a reply."""
         reply = self._scoring.ended(result.replies[-1])
+        for name, _ in self._own() if result is before else ():
+            _forget(name, result)
         for number, (name, spec) in enumerate(self._plan.metrics.items()):
             if name in self._kept:
                 _copy(name, before or result, result)
+                if before and "label" in str(spec.verifier):
+                    result.label = result.label or before.label
             elif self._applies(spec, item):
                 with _isolated(name, result):
                     own = with_target(item, spec)
@@ -184,11 +189,22 @@ def _keep(name: str, outcome: Outcome, result: Result) -> None:
         result.detail.setdefault("metric_reasons", {})[name] = reason
 
 
-def _copy(name: str, before: Result, result: Result) -> None:
+def _figures_of(name: str, result: Result) -> list[str]:
     prefix = "field." if name == "fields" else f"{name}."
-    theirs = {key: v for key, v in before.metrics.items() if key == name or key.startswith(prefix)}
-    result.metrics = theirs | result.metrics
-    result.label = result.label or (before.label if name == "label" else None)
-    for notes in ("metric_errors", "metric_reasons"):
+    return [key for key in result.metrics if key == name or key.startswith(prefix)]
+
+
+def _copy(name: str, before: Result, result: Result) -> None:
+    result.metrics = {
+        key: before.metrics[key] for key in _figures_of(name, before)
+    } | result.metrics
+    for notes in _NOTES:
         if note := before.detail.get(notes, {}).get(name):
             result.detail.setdefault(notes, {})[name] = note
+
+
+def _forget(name: str, result: Result) -> None:
+    for key in _figures_of(name, result):
+        del result.metrics[key]
+    for notes in _NOTES:
+        result.detail.get(notes, {}).pop(name, None)
