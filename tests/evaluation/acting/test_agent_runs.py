@@ -270,6 +270,17 @@ def test_a_check_beside_the_tools_sees_the_globals_that_they_changed(run, store)
     assert [result.passed for result in results(store)] == [True, True]
 
 
+def test_calls_may_be_names_in_a_cell_and_a_misspelt_column_is_pointed_out(cli, server):
+    server.respond = scripted([BALANCE], "Done.")
+    Path("set.csv").write_text(
+        "Input,State,Expected_Tools,expected states\n"
+        'Pay.,"{""balance"": 1}","balance, deposit",{}\n'
+    )
+    ran = cli("compare", "set.csv", "-m", server.model(), "--toolbox", code(), "--json").json
+    assert ran["models"][0]["kinds"] == {"missing_call": 1}
+    assert ran["warnings"][0]["code"] == "column_not_used"
+
+
 def test_a_state_is_refused_for_tools_that_keep_none(run):
     assert "its tools keep none" in run("15", tools="def deposit(amount: int): ...").err
 

@@ -124,7 +124,7 @@ class Actor:
         """The session of each tool, and those that keep a state."""
         if (sources := tuple(task.sources)) not in self._toolboxes:
             self._toolboxes[sources] = toolboxes(sources, self._agent)
-        sessions, keepers = {}, []
+        sessions, keepers = dict[str, Session](), list[Session]()
         for named, toolbox in self._toolboxes[sources]:
             listings = list(map(self._agent.listing, named))
             keeps_state = any(each.keeps_state for each in listings)

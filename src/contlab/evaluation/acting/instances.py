@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable
 from copy import deepcopy
+from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -34,7 +35,10 @@ def methods(kind: type) -> list[str]:
 def tools_of(owner: Owner) -> dict[str, Callable[..., Any]]:
     """Those of a class are fit only to be described, since its constructor is not run."""
     if isinstance(owner, list):
-        return {getattr(each, "func", each).__name__: each for each in owner}
+        return {
+            each.func.__name__ if isinstance(each, partial) else each.__name__: each
+            for each in owner
+        }
     if inspect.isclass(owner):
         found = {name: inspect.getattr_static(owner, name) for name in methods(owner)}
         return {name: each.__get__(object(), owner) for name, each in found.items()}
@@ -63,7 +67,7 @@ class PythonSession:
             self._state = held
         owners = list({id(each): each for each in owners}.values())
         for owner in owners:
-            if inspect.isclass(owner) and "state" in inspect.signature(owner).parameters:
+            if _takes_state(owner):
                 owner = owner(state=self._state)
                 self._objects += [owner] * hasattr(owner, "state")
             elif not isinstance(owner, list):
@@ -93,6 +97,10 @@ class PythonSession:
         for held in (*global_states(self._modules), *map(_state_of, self._objects)):
             state |= held
         return values.stored_state(state)
+
+
+def _takes_state(owner: Owner) -> bool:
+    return inspect.isclass(owner) and "state" in inspect.signature(owner).parameters
 
 
 def _started(owner: Owner, state: dict[str, Any], strict: bool) -> Any:

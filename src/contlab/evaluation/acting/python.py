@@ -140,7 +140,7 @@ class PythonToolbox:
     def _owner(self, source: Source, modules: "_Modules") -> tuple[Owner, str | None]:
         """With the name of a method, if the source is that one alone."""
         if _is_given(source):
-            found = loaded(source)
+            found = _unwrapped(loaded(source))
             found = found if callable(found) or inspect.ismodule(found) else deepcopy(found)
         else:
             found = modules.of(source)
@@ -150,24 +150,31 @@ class PythonToolbox:
             if not inspect.ismodule(found) and inspect.isroutine(getattr(found, name)):
                 return found, name
             found = getattr(found, name)
-        if inspect.ismodule(found):
+        if inspect.ismodule(found := _unwrapped(found)):
             return self._in_module(found), None
         if inspect.isclass(found) or not (callable(found) or isinstance(found, list | tuple)):
             return found, None
-        return [found] if callable(found) else list(found), None
+        return [found] if callable(found) else list(map(_unwrapped, found)), None
 
     def _in_module(self, module: ModuleType) -> Owner:
         own = [
             name
             for name, each in vars(module).items()
-            if getattr(each, "__module__", None) == module.__name__
+            if getattr(_unwrapped(each), "__module__", None) == module.__name__
             and not name.startswith("_")
             and name not in ("main", _name_in_file(self._check) if self._check else "")
         ]
-        members = [getattr(module, name) for name in getattr(module, "__all__", own)]
+        members = [_unwrapped(getattr(module, name)) for name in getattr(module, "__all__", own)]
         functions = [each for each in members if inspect.isroutine(each)]
         classes = [each for each in members if inspect.isclass(each) and methods(each)]
         return classes[0] if len(classes) == 1 and not functions else functions
+
+
+def _unwrapped(tool: Any) -> Any:
+    """LangChain's `@tool` makes an object of a function."""
+    if not any(base.__name__ == "BaseTool" for base in type(tool).__mro__):
+        return tool
+    return getattr(tool, "func", None) or getattr(tool, "coroutine", None) or tool
 
 
 def _compiled(source: Source) -> tuple[ModuleType, CodeType]:

@@ -94,7 +94,8 @@ class McpToolbox:
             try:
                 async with AsyncExitStack() as stack:
                     client = self._client(state, Path(folder, "state.json"), log)
-                    ready.set_result(_Session(await stack.enter_async_context(client), log))
+                    client = await stack.enter_async_context(client)
+                    ready.set_result(_Session(client, self._source, log))
                     await done.wait()
             except Exception as error:
                 if not ready.done():
@@ -122,8 +123,8 @@ class McpToolbox:
 
 
 class _Session:
-    def __init__(self, client: Any, log: TextIO) -> None:
-        self.client, self._log = client, log
+    def __init__(self, client: Any, source: Source, log: TextIO) -> None:
+        self.client, self._source, self._log = client, source, log
         self.check: Callable[..., Any] | None = None
 
     async def call(self, name: str, arguments: dict[str, Any]) -> str:
@@ -135,6 +136,9 @@ class _Session:
         except Exception as error:
             if type(error) is MCPError and error.code == INVALID_PARAMS:
                 raise BadArgumentsError(str(error)) from error
+            # Many servers report a tool's exception so. Over HTTP it may be a gateway's outage.
+            if type(error) is MCPError and not self._source.url:
+                raise ToolFailedError(str(error)) from error
             raise _lost(error, self._log) from error
         text = "\n".join(map(_text_of, result.content))
         if not text and result.structured_content is not None:

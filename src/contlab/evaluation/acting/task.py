@@ -10,6 +10,13 @@ from contlab.evaluation.records import Item
 from contlab.evaluation.routing.decisions import Call, action_in
 from contlab.models.imports import is_reference
 
+_CALL_COLUMNS = (
+    "expected_calls",
+    "expected_tool_calls",
+    "expected_tools",
+    "expected_tool",
+    "expect",
+)
 _ARGUMENT_KEYS = ("arguments", "args", "parameters", "kwargs", "input")
 
 
@@ -28,7 +35,7 @@ def read_task(item: Item, agent: AgentPlan) -> Task:
     script = item.script
     if "turns" in script:
         raise InputError("an agent is given one request, so `turns` cannot be played with tools.")
-    calls = script.get("expected_calls", script.get("expect"))
+    calls = next((script[name] for name in _CALL_COLUMNS if name in script), None)
     with located("`expected_calls`"):
         expected_calls = None if calls is None else _calls(calls)
     tools = _items(script.get("tools", []))

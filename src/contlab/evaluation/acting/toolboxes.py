@@ -56,16 +56,25 @@ def equip(plan: Plan, items: Iterable[Item], dataset: Path | None = None) -> Non
     for item in items:
         with located(f"Item {item.id!r}"):
             _check_fair(read_task(item, agent), suite)
-    plan.warnings = [each for each in plan.warnings if each.code != "shared_server"]
-    plan.warnings += [
-        Notice(
+    plan.warnings += [each for each in _cautions(plan, agent, items) if each not in plan.warnings]
+
+
+def _cautions(plan: Plan, agent: AgentPlan, items: Iterable[Item]) -> Iterator[Notice]:
+    for url in filter(None, (each.source.url for each in agent.listings)):
+        yield Notice(
             code="shared_server",
-            message=f"All attempts share the MCP server at {each.url}, so what one changes there "
+            message=f"All attempts share the MCP server at {url}, so what one changes there "
             "another may see. A server that is named by its command starts anew for each.",
         )
-        for each in sources
-        if each.url
-    ]
+    # A misspelt column would leave its part unchecked, and so passed.
+    tags = next((item.tags for item in items), {})
+    for name in () if agent.state_check or plan.metrics or plan.judge else tags:
+        if re.match(r"(expect|initial|final).*(call|tool|state)", name):
+            yield Notice(
+                code="column_not_used",
+                message=f"The column {name!r} is only a tag. An agent starts from "
+                "`initial_state`, and is held to `expected_calls` and `expected_state`.",
+            )
 
 
 def provenance(plan: Plan) -> dict[str, Any]:
