@@ -18,7 +18,12 @@ MAX_BYTES = 2**30  # one JSON document is held in memory, at several times its s
 
 _EXPORTED = {"model", "item_id", "sample", "status", "passed", "score"}
 _TELLING = (b'"task_id"', b'"success"', b'"versions"', b'"resps"', b'"item_id"')
-_INSPECT_HEAD = re.compile(rb'\W*version": ?\d+,\s*"status": ?"\w+",\s*"eval":')
+# How each begins, so that a file which is cut off or too large is still known.
+_OPENINGS: dict[Tool, re.Pattern[bytes]] = {
+    "Inspect": re.compile(rb'\W*version": ?\d+,\s*"status": ?"\w+",\s*"eval":'),
+    "promptfoo": re.compile(rb'\W*evalId": ?[^,]+,\s*"results":'),
+    "lm-eval": re.compile(rb'\W*results": ?\{\s*"[^"]+": ?\{[^{}]*"(alias|\w+_stderr,[^"]+)":'),
+}
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _HEADER_LINES = 10
 
@@ -47,8 +52,9 @@ def _head(path: Path) -> list[str]:
 @lru_cache(maxsize=1024)
 def _tool_of_json(path: Path, *_version: int) -> Tool | None:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        if _INSPECT_HEAD.match(data[:200]):  # so that one which is cut off is still known
-            return "Inspect"
+        for tool, opening in _OPENINGS.items():
+            if opening.match(data[:500]):
+                return tool
         # Most of a folder's JSON files are passed over here, unparsed.
         if all(data.find(key) < 0 for key in _TELLING):
             return None

@@ -65,7 +65,11 @@ def promptfoo_row(test, column=0, passed=True, *, city=None, provider="p", promp
 
 def promptfoo_log(path, rows, **summary):
     config = {"providers": [{"id": "p", "config": {"apiKey": KEY}}]}
-    document = {"results": {"version": 3, "results": rows, **summary}, "config": config}
+    document = {
+        "evalId": None,
+        "results": {"version": 3, "results": rows, **summary},
+        "config": config,
+    }
     Path(path).write_text(json.dumps(document, indent=2))
     return path
 
@@ -92,7 +96,7 @@ def lm_eval_log(folder, tasks, *, model="org/a", results=None, config=None, **mo
         lines = "".join(json.dumps(row) + "\n" for row in rows)
         (folder / f"samples_{task}_{stamp}.jsonl").write_text(lines)
     totals = {
-        "results": results or {task: {} for task in tasks},
+        "results": results or {task: {"alias": task} for task in tasks},
         "configs": {task: config or {} for task in results or tasks},
         "versions": {},
         "config": {"model": "hf", "model_args": f"pretrained={model},api_key={KEY}"},

@@ -8,7 +8,7 @@ from contlab.evaluation.acting.actor import finished_attempts
 from contlab.evaluation.drafts import Draft, by_id, checked, scored_by, warn
 from contlab.evaluation.images import SUITE as IMAGE_SUITE
 from contlab.evaluation.images import Images
-from contlab.evaluation.imported.suite import ABOUT_VERDICTS
+from contlab.evaluation.imported_suite import ABOUT_VERDICTS
 from contlab.evaluation.metrics.specs import Metrics
 from contlab.evaluation.running import (
     Ending,

@@ -3,7 +3,7 @@
 from contlab.evaluation import images
 from contlab.evaluation.acting.plan import SUITE as AGENT
 from contlab.evaluation.acting.suite import AgentSuite
-from contlab.evaluation.imported.suite import ImportedSuite
+from contlab.evaluation.imported_suite import ImportedSuite
 from contlab.evaluation.likelihood import suite as likelihood
 from contlab.evaluation.multi_turn.suite import MultiTurnSuite
 from contlab.evaluation.plan import Plan

@@ -54,6 +54,11 @@ def test_it_can_be_explained_and_rescored_but_not_asked_again(cli, driver, log):
     assert "without all that it takes" in cli("cohort", "run", "latest").err
 
 
+def test_one_that_is_cut_off_says_so(cli, log):
+    log.write_text(log.read_text()[:-9])
+    assert "Was it copied whole?" in cli("review", log).err
+
+
 def test_no_key_of_a_logs_config_is_stored(cli, driver, log):
     assert KEY in log.read_text() and cli("import", log).code == 0
     kept = (path for path in Path(".contlab").rglob("*") if path.is_file())

@@ -38,6 +38,13 @@ def test_filters_and_lists_are_metrics_and_the_first_gives_the_verdict(cli):
     assert counts(loose) == {"org/a": (1, 1, 0)}
 
 
+def test_numpys_numbers_are_read_from_their_text(cli):
+    rows = [lm_row(0, acc="True"), lm_row(1, acc="0.0")]
+    assert counts(cli("import", lm_eval_log("out", {"t": rows}), "--json").json) == {
+        "org/a": (1, 2, 0)
+    }
+
+
 def test_a_choice_is_shown_in_words(cli):
     asked = {
         f"gen_args_{at}": {"arg_0": "Sky?", "arg_1": c} for at, c in enumerate([" red", " blue"])

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from contlab.errors import ContlabError, InputError
 from contlab.evaluation.datasets.columns import digest
@@ -15,7 +15,7 @@ from contlab.evaluation.datasets.formats import reader_for
 from contlab.evaluation.datasets.rows import as_text
 from contlab.evaluation.imported import log as logs
 from contlab.evaluation.imported.log import Cell, Log
-from contlab.evaluation.imported.suite import EXPECTED
+from contlab.evaluation.imported_suite import EXPECTED
 from contlab.evaluation.plan import Plan, Variant
 from contlab.evaluation.prompts import text_of
 from contlab.evaluation.records import Item, Result
@@ -56,6 +56,7 @@ _FINISHES: dict[str | None, Finish] = {
     "refusal": "declined",
 }
 _DEFUSED = re.compile(r"'(?=[\t\r\n]|[\s\x00]*[=+\-@＝＋－＠])")
+_TIDIED = BeforeValidator(lambda word: str(word).strip().lower())
 
 
 class _Usage(BaseModel):
@@ -71,7 +72,7 @@ class _Row(BaseModel, coerce_numbers_to_str=True):
     model: str = Field(min_length=1)
     item_id: str
     sample: int = Field(ge=0)
-    status: Literal["scored", "unscored", "error"]
+    status: Annotated[Literal["scored", "unscored", "error"], _TIDIED]
     passed: bool | None = None
     score: float | None = Field(None, ge=0, le=1)
     input: str | list[Message] | None = None

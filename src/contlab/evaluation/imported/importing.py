@@ -17,7 +17,7 @@ from contlab.evaluation.datasets.dataset import MAX_ITEMS
 from contlab.evaluation.drafts import MAX_SAMPLES, MAX_VARIANTS
 from contlab.evaluation.imported import exported, inspect_ai, lm_eval, promptfoo
 from contlab.evaluation.imported.log import Cell, Log, numbered
-from contlab.evaluation.imported.suite import AS_RUN
+from contlab.evaluation.imported_suite import AS_RUN
 from contlab.evaluation.plan import DatasetRecord, Notice, Plan, Variant
 from contlab.evaluation.records import Item, Result
 from contlab.evaluation.stored import Evaluation, cell_key, item_key, reply_key

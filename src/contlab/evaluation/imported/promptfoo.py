@@ -29,7 +29,8 @@ def read(path: Path, metric: str | None = None) -> Log:
     document = _document(path)
     summary = document["results"] if isinstance(document["results"], dict) else document
     rows = sorted(summary["results"], key=lambda row: row.get("promptIdx") or 0)
-    names = _column_names(rows)
+    if not (names := _column_names(rows)):
+        raise InputError(f"{path} holds no results, so there is nothing to compare.")
     if len(((summary.get("table") or {}).get("head") or {}).get("prompts") or []) > len(names):
         raise InputError(
             f"{path} has columns whose rows cannot be told apart. Give each provider and prompt "
