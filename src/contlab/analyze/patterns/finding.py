@@ -14,7 +14,13 @@ from contlab.analyze.wording import excerpt
 _MOST_OF_ONE_SORT = 5
 _LEAST_SHARE = 0.02  # of the failures; what is rarer explains little, and hides what does
 _EXAMPLES, _EXAMPLE_LENGTH = 3, 160
-_CATCH_ALL = ("wrong_answer:", "partial_answer:", "call_error:", "verifier_error:")
+_CATCH_ALL = (
+    "wrong_answer:",
+    "partial_answer:",
+    "call_error:",
+    "verifier_error:",
+    traits.TEST_FAILS,
+)
 
 
 def patterns(outcomes: Outcomes, rows: Rows, among: Rows, passes: Rows) -> list[Pattern]:

@@ -15,6 +15,8 @@ from contlab.analyze.patterns.records import By, Group
 from contlab.analyze.wording import excerpt
 from contlab.evaluation.acting.trajectory import Step
 
+TEST_FAILS = "The code runs, and a test fails"
+
 _FEW = 0.2  # of all results; so few are quicker to fetch one by one than to pass in a stream
 _MASKED: tuple[By, ...] = ("tool", "error", "message")
 _OF_CALLS = ("wrong_tool", "bad_arguments", "missing_call", "extra_call", "wrong_order")
@@ -133,10 +135,12 @@ def _of_a_verdict(kind: str | None, verdict: _Verdict) -> Iterator[tuple[By, str
         return  # a plain mismatch, which the kind tells already
     elif any(name.startswith("field.") for name in verdict.measures) and "matched" in detail:
         return  # each field is a pattern of its own
+    elif "isolated" in detail and message.startswith("The code stopped with AssertionError"):
+        yield "message", "The code fails an assert of its own"
     elif "isolated" in detail and (raised := _EXCEPTION.search(message)):
         yield "error", f"The code raises {raised[0]}"
     elif "isolated" in detail and _ASSERT.match(message):
-        yield "message", "The code runs, and a test fails"
+        yield "message", TEST_FAILS
     else:
         yield "tool" if kind in _OF_CALLS else "message", message
 

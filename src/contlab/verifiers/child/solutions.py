@@ -54,9 +54,10 @@ def blocks_in(reply: str, fenced: list[str], wanted: set[str]) -> list[Block]:
     if (whole := Block(reply)).tree:
         return [whole]
     blocks = [block for each in fenced for block in _amid_prose(each)]
-    if not _define(blocks, wanted) and _define(bare := _amid_prose(dedent(reply)), wanted):
-        return bare
-    return blocks or [whole]
+    if _define(blocks, wanted):
+        return blocks
+    bare = _amid_prose(dedent(reply).lstrip())  # a base model may begin with a space
+    return bare if _define(bare, wanted) else blocks or [whole]
 
 
 def completing(prompt: str, reply: str, fenced: list[str]) -> list[Block]:
@@ -68,7 +69,7 @@ def completing(prompt: str, reply: str, fenced: list[str]) -> list[Block]:
         return continued[:1] + [each for each in continued[1:] if not each.defines & name]
     if _define(blocks := blocks_in(reply, fenced, name), name):
         return blocks
-    for text in (reply, *fenced):
+    for text in (reply, *fenced) if reply[:1].isspace() else (*fenced, reply):
         readings = [_amid_prose(prompt + body) for body in _as_bodies(text)]
         if whole := [each for each in readings if _has_body(each[0], prompt)]:
             return max(whole, key=lambda each: each[0].source.count("\n"))
