@@ -14,7 +14,10 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from contlab.analyze.exports import markdown
+from contlab.errors import InputError
 from contlab.evaluation.plan import Judge, MetricSpec
+from contlab.lab.api import USE_CASES
+from contlab.lab.remote import prepare
 from tests.support.stored_runs import LETTERS, stored_run
 from tests.test_docs import blocks
 
@@ -152,3 +155,14 @@ def test_a_comment_is_bounded_and_holds_no_markup_of_a_models_or_a_users(cli, st
         }
         assert "<" not in comment and "@octocat" not in comment and "octocat" in comment
         assert len(comment.encode()) < 60_100
+
+
+def test_a_request_may_name_only_a_baseline_inside_the_workspace(cli, store, tmp_path_factory):
+    stored_run(store, {"m": "PP"})
+    outside = tmp_path_factory.mktemp("outside") / "old.jsonl"
+    for path in (outside, "old.jsonl"):
+        cli("export", "latest", "--out", path)
+    asked = {"run": "latest", "metrics": ["latency"], "min": {"accuracy": 1}}
+    assert prepare(store, USE_CASES["gate"], asked | {"baseline": "old.jsonl"})().passed
+    with pytest.raises(InputError, match="not inside the workspace"):
+        prepare(store, USE_CASES["gate"], asked | {"baseline": str(outside)})

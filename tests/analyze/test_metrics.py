@@ -3,13 +3,20 @@
 import csv
 import io
 import json
+from contextlib import suppress
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import contlab
+from contlab.analyze import gate as gating
+from contlab.analyze.gate import Thresholds
 from contlab.analyze.report import report
+from contlab.analyze.tables import metric_tables
+from contlab.errors import InputError
 from contlab.evaluation.plan import Judge, MetricSpec, Protocol
 from contlab.models.calls import Reply
 from tests.support.stored_runs import LETTERS, stored_run
@@ -331,3 +338,31 @@ def test_a_metrics_judge_is_counted(store):
     run.rulings.put_all((str(at), Reply("", cost=0.5)) for at in range(3))
     use = report(run).judge
     assert (use.calls, use.cost, use.metrics, use.gives_verdicts) == (3, 1.5, ["f1"], False)
+
+
+_VALUE = st.one_of(st.none(), st.floats(-50, 50), st.lists(st.floats(0, 1), max_size=3))
+_CELL = st.one_of(
+    st.sampled_from("E."),
+    st.builds(
+        lambda letter, metrics, label: {**LETTERS[letter], "metrics": metrics, "label": label},
+        st.sampled_from("PFU"),
+        st.dictionaries(st.sampled_from(["x", "x.y"]), _VALUE),
+        st.none() | st.tuples(st.sampled_from("ab"), st.sampled_from(["a", "c", "(none)"])),
+    ),
+)
+
+
+@settings(max_examples=15)
+@given(st.lists(_CELL, min_size=12, max_size=12), st.sampled_from([1, 2, 6]))
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_any_results_give_finite_figures_and_no_regression_against_themselves(store, made, samples):
+    run = stored_run(store, {"a": made[:6], "b": made[6:]}, samples=samples)
+    json.dumps(report(run).model_dump(), allow_nan=False)
+    assert all(table.columns for table in metric_tables(report(run)))
+    with suppress(InputError):  # nothing was measured
+        limits = Thresholds(metrics=["all", "latency"], max={"latency": 1}, max_errors=1)
+        found = gating.gate(run, run, limits)
+        assert "regression" not in [reason.code for reason in found.reasons]
+        assert all(row.before == row.after for row in found.models)
+        crossed = gating.gate(run, run, limits, "a", "b")
+        json.dumps(crossed.model_dump(), allow_nan=False)
