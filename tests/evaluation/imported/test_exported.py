@@ -94,7 +94,7 @@ def test_an_imported_export_reports_the_same(form):
     assert contlab.failures(new.run_id).failures[0].expected == "-30"
 
 
-def test_nothing_that_a_file_names_is_run():
+def test_nothing_that_a_file_names_is_run(store):
     Path("app.py").write_text("open('ran', 'w')\ndef fn(*_): return True")
     path = exported(run(), "jsonl")
 
@@ -109,6 +109,8 @@ def test_nothing_that_a_file_names_is_run():
     contlab.rescore(made.run_id, metrics={"has": "contains"})
     contlab.rescore(made.run_id, "contains")
     assert not Path("ran").exists()
+    plan = store.get(made.run_id).params
+    assert not (plan["verifier_reference"] or plan["metrics"]["own"]["reference"])
 
 
 @pytest.mark.parametrize(
