@@ -226,6 +226,9 @@ def _take_script(values: dict[str, Any], acts: bool) -> dict[str, Any]:
     routes = "expect" in values or '"name"' in as_text(values.get("tools"))
     if not (acts or routes or "turns" in values):
         return {}
+    for name in list(values) if acts else ():
+        if (joined := "_".join(name.replace("-", " ").split())) in AGENT_COLUMNS:
+            values[joined] = values.pop(name)
     if acts and as_text(values.get("state")).lstrip().startswith("{"):
         values.setdefault("initial_state", values.pop("state"))
     names = ("tools", "expect", "turns", *(AGENT_COLUMNS if acts else ()))
