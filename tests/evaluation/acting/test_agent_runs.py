@@ -281,6 +281,12 @@ def test_calls_may_be_names_in_a_cell_and_a_misspelt_column_is_pointed_out(cli, 
     assert ran["warnings"][0]["code"] == "column_not_used"
 
 
+def test_an_expected_argument_that_is_null_is_free(run, store):
+    due = [{"name": "deposit", "args": {"amount": 5, "note": None, "of_another_tool": None}}]
+    run([DEPOSIT], "15", row=TASK | {"expected_calls": due})
+    assert only(store).passed
+
+
 def test_a_state_is_refused_for_tools_that_keep_none(run):
     assert "its tools keep none" in run("15", tools="def deposit(amount: int): ...").err
 

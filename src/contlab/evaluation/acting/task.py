@@ -93,7 +93,8 @@ def _call(value: Any) -> Call:
         arguments, dict | None
     ):
         raise InputError('each must be a tool\'s name, or {"tool": NAME, "arguments": {…}}.')
-    return Call(name, arguments)
+    # Parquet gives each call a null for the arguments of every other.
+    return Call(name, arguments and {k: v for k, v in arguments.items() if v is not None})
 
 
 def _state(script: dict[str, Any], column: str) -> dict[str, Any] | None:
