@@ -180,3 +180,20 @@ def test_published_verdicts(shared_data, cli, store):
     assert {r.item_id: (r.passed, r.metrics["instruction_strict"]) for r in results(store)} == {
         row["id"]: (row["passed"], row["followed"]) for row in published
     }
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("1. Mix well.\n2. Bake.", 4),
+        ("I. Introduction", 2),
+        ("Ask J. Bach at 5 p.m. today.", 1),
+        ("Go to point B. It is near.", 2),
+        ("We left the U.S. The trip was long.", 2),
+        ("Fruit, e.g. pears.", 2),
+    ],
+)
+def test_sentences_are_counted_as_the_official_model_counts_them(text, count):
+    from contlab.verifiers.ifeval.language import sentences
+
+    assert len(sentences(text)) == count

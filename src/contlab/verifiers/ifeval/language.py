@@ -1,4 +1,4 @@
-"""Sentences, words and languages, found with the models that IFEval's own scorer uses."""
+"""Sentences, words and languages, found with the libraries that IFEval's own scorer uses."""
 
 from collections.abc import Callable
 from functools import cache
@@ -63,14 +63,9 @@ def _loaded(load: Callable[[], Any]) -> Any:
 
 @cache
 def _sentence_tokenizer() -> Any:
-    """NLTK would download its model. `punkt` holds it, but its own tokenizer differs on "!!"."""
-    import punkt
-    from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
+    from contlab.verifiers.ifeval import punkt
 
-    model, parameters = punkt.load_model("english"), PunktParameters()
-    for table in ("abbrev_types", "collocations", "sent_starters", "ortho_context"):
-        getattr(parameters, table).update(getattr(model, table))
-    return PunktSentenceTokenizer(parameters)
+    return punkt.tokenizer()
 
 
 @cache
