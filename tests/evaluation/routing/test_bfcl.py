@@ -225,3 +225,16 @@ def test_published_verdicts(name, shared_data, cli, store):
     cli("compare", next(folder.glob("BFCL*")), "--preset", "bfcl", "-m", f"file/{replies}")
     rows = map(json.loads, replies.read_text().strip().split("\n"))
     assert {r.item_id: r.passed for r in results(store)} == {r["id"]: r["passed"] for r in rows}
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ('<tool_call>\n{"name": "geo.area", "arguments": {}}\n</tool_call>', "format"),
+        ('<tool_call>{"name":"geo.area","arguments":{"side":4</tool_call>', "format"),
+        ('[TOOL_CALLS] [{"name": "geo_area"}]', "format"),
+        ("No function fits, so I write no <tool_call> tag.", None),
+    ],
+)
+def test_a_call_in_a_models_own_markup_is_no_abstention(text, kind):
+    assert kind_of([AREA], "no call", text, stored=True) == kind

@@ -61,6 +61,8 @@ class Unreadable:
     """The tools and actions that it names in some other wrapper than the contract's."""
     attempted: bool = False
     """It looks like a try at a call."""
+    marked: bool = False
+    """It has a model's own tag for a call, so it is surely one."""
 
 
 Expectation = Call | Abstention

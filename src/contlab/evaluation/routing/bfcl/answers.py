@@ -97,7 +97,9 @@ class PossibleAnswer:
 
     def failure(self, decision: Decision) -> Failure | None:
         if self.due == "no call":
-            if not isinstance(decision, tuple):  # to BFCL, a broken call is no call
+            if isinstance(decision, Unreadable) and decision.marked:
+                return "format", decision.why
+            if not isinstance(decision, tuple):  # to BFCL, a call amid prose is no call
                 return None
             called = ", ".join(call.tool for call in decision)
             return "missed_abstention", f"Called {called} where no call was due."

@@ -1,5 +1,6 @@
 """How BFCL's functions are put to a model, and its calls are read."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +18,9 @@ Answer the request by calling one or more of these Python 3 functions:
 Write the calls as one Python list, with every argument named, and write nothing else:
 [function_one(argument=value, other=value), function_two(argument=value)]
 If no function fits, or the request lacks a required argument, make no call and say so."""
+_CALL_TAG = re.compile(
+    r"(?:<\|?tool_call\|?>|<\|python_tag\|>|\[TOOL_CALLS\])\s*+[\[{<]|<function=\w"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +49,9 @@ class BfclOffer:
         tools, text = self.tools, reply.text
         if not reply.tool_calls and (self.stored or not self.native):
             reply = replace(reply, tool_calls=json_calls(text) or ())
+        if not reply.tool_calls and _CALL_TAG.search(text):
+            why = "The reply has a call in the model's own markup, which was not taken for one."
+            return Unreadable(why, attempted=True, marked=True)
         if reply.tool_calls or self.native:
             return read_native(reply, tools)
         if calls := python_calls(text):
