@@ -1,7 +1,7 @@
 """Read replies that exist already, from a column of the dataset or from a file, and join them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,7 +23,7 @@ from contlab.models.stored import stored_source
 _ID_NAMES = ("id", "item_id", "question_id", "task_id", "key", "doc_id")
 _REPLY_NAMES = (
     *("reply", "response", "completion", "output", "prediction", "model_outputs", "result"),
-    *("solution", "generation", "generated_text", "choices"),
+    *("model_output", "generation", "generated_text"),
 )
 _CONTEXT_NAMES = ("retrieved_contexts", "retrieved", "contexts")
 
@@ -63,20 +63,28 @@ class GivenReplies:
         for file in self._files.values():
             plan.warnings += file.joined(items, plan.samples, whole)
         for number, source in self._sources.items():
-            name, rows = plan.variants[number].name, [0, 0]
+            name, total, empty, nested = plan.variants[number].name, 0, 0, 0
             for item in items:
                 for row in source(item):
-                    rows[row["reply"] == ""] += 1
-            if not sum(rows):
+                    total += 1
+                    empty += row["reply"] == ""
+                    nested += isinstance(_unwrapped(row)["reply"], list | dict)
+            if not total:
                 raise InputError(f"{name} has no reply for any item.{_other_columns(item, name)}")
             if name not in self._files and plan.samples > 1:
                 raise InputError(f"{name} has one reply for each item, so --samples must be 1.")
-            if (empty := rows[True]) and not (plan.protocol and plan.protocol.blank):
+            if empty and not (plan.protocol and plan.protocol.blank):
                 message = (
-                    f"{name} is empty for {empty:,} of {sum(rows):,} replies, which are scored "
+                    f"{name} is empty for {empty:,} of {total:,} replies, which are scored "
                     "as they are. Where no reply was ever made, make it null or leave its row out."
                 )
                 plan.warnings.append(Notice(code="empty_replies", message=message))
+            if nested and plan.protocol and plan.suite == "text":
+                message = (
+                    f"{name} has a list or an object for {nested:,} of {total:,} replies, which "
+                    "are scored as JSON text. Give the reply's text alone, a row for each sample."
+                )
+                plan.warnings.append(Notice(code="nested_replies", message=message))
 
     def keyed(self, items: Iterable[tuple[str, Item]], samples: int) -> Iterator[tuple[str, Reply]]:
         for key, item in items:
@@ -106,10 +114,27 @@ def _first(row: Mapping[str, Any], names: Iterable[str]) -> Any:
     return next((row[name] for name in names if name in row), None)
 
 
+def _reply_names(row: Mapping[str, Any]) -> list[str]:
+    """Outside EvalPlus's and FastChat's files, `solution` and `choices` are the dataset's own."""
+    if names := [name for name in _REPLY_NAMES if name in row]:
+        return names
+    if row.keys() >= {"task_id", "solution"}:
+        return ["solution"]
+    match as_json(row.get("choices")):
+        case [{"turns": _}, *_]:
+            return ["choices"]
+    return []
+
+
+def _unwrapped(row: Row) -> Row:
+    """A cell may hold `{reply, contexts}`, as an application returns it."""
+    said = row["reply"]
+    return said if isinstance(said, dict) and "reply" in said else row
+
+
 def _replies(row: Row, is_conversation: bool) -> Iterator[Reply]:
-    said, contexts = row["reply"], row["contexts"]
-    if isinstance(said, dict) and "reply" in said:
-        said, contexts = said["reply"], said.get("contexts")
+    row = _unwrapped(row)
+    said, contexts = row["reply"], row.get("contexts")
     if is_conversation and isinstance(said, str) and said.startswith('["'):
         with suppress(InputError):
             said = parse_json(said)
@@ -128,12 +153,14 @@ class _ReplyFile:
     """It has no ids, and quotes each item's input."""
     from_zero: bool = False
     """Its ids count the dataset's rows from 0, where the dataset's own count from 1."""
+    candidates: list[str] = field(default_factory=list)
+    """Where several columns might hold the replies. The first is read."""
 
     @classmethod
     def read(cls, path: Path) -> "_ReplyFile":
         file, models = cls(workspace.as_text(path)), set()
         for place, found in reader_for(path)(
-            path, {*_ID_NAMES, *INPUT_NAMES, *_REPLY_NAMES}.__contains__
+            path, {*_ID_NAMES, *INPUT_NAMES, *_REPLY_NAMES, "solution", "choices"}.__contains__
         ):
             with located(f"{file.name}, {place}"):
                 if isinstance(found, InputError):
@@ -155,9 +182,11 @@ class _ReplyFile:
             raise InputError(f"no id to join the reply to its item by; {columns}.")
         self.places[key].append(place)
         has_failed = row.get("error") or row.get("status") == "error"
-        if not (has_failed or row.keys() & _REPLY_NAMES):
+        if not (names := _reply_names(row)) and not has_failed:
             raise InputError(f"no column `reply`; {columns}. Rename the one with the replies.")
-        reply = as_json(_first(row, _REPLY_NAMES))
+        if names[1:] and names[0] != "reply":
+            self.candidates = names
+        reply = as_json(_first(row, names))
         contexts = as_json(_first(row, _CONTEXT_NAMES))
         match reply:
             case [{"turns": _}, *_]:  # FastChat's `choices`, one for each sample
@@ -184,11 +213,8 @@ class _ReplyFile:
         return max(counts.values(), default=1)
 
     def joined(self, items: Iterable[Item], samples: int, whole: bool) -> Iterator[Notice]:
-        if (
-            "0" in self.places
-            and not self.by_input
-            and all("id" not in item.columns for item in items)
-        ):
+        by_number = not self.by_input and all("id" not in item.columns for item in items)
+        if by_number and "0" in self.places:
             self.from_zero = True
             progress.note(f"The dataset has no ids, so id 0 of {self.name} is its first row.")
         keys = [self._key(item) for item in items]
@@ -197,6 +223,24 @@ class _ReplyFile:
             raise InputError(
                 f"No id of {self.name} is an item's: it has {min(strays)!r:.80}, and the dataset "
                 f"{keys[0]!r:.80}. Give both an `id` column, or name the dataset's --preset."
+            )
+        if len(strays) == 1 and _are_one_apart(self.places, keys):
+            raise InputError(
+                f"The ids of {self.name} start at {min(self.places, key=int)} and the dataset's at "
+                f"{min(keys, key=int)}, so each reply would meet another item. Renumber the file."
+            )
+        if by_number and whole and not self.from_zero and keys[-1] not in self.places:
+            yield Notice(
+                code="ids_assumed",
+                message=f"The dataset has no ids, and {self.name} has neither 0 nor {keys[-1]}, so "
+                "id 1 is taken for the first row. If the file counts from 0, its figures are "
+                "wrong: give the dataset an `id` column, or name its --preset.",
+            )
+        if self.candidates:
+            yield Notice(
+                code="reply_column_assumed",
+                message=f"{self.name} has the columns {', '.join(self.candidates)}, and the first "
+                "is scored. If another holds the replies, rename that one `reply`.",
             )
         if strays and whole:
             yield Notice(
@@ -208,3 +252,9 @@ class _ReplyFile:
             progress.note(
                 f"{self.name} has up to {most} replies an item. The first {samples} count."
             )
+
+
+def _are_one_apart(ours: Collection[str], theirs: Collection[str]) -> bool:
+    """Both number the same rows, one from 0 and the other from 1."""
+    counted = [set(map(str, range(start, start + len(ours)))) for start in (0, 1)]
+    return [set(ours), set(theirs)] in (counted, counted[::-1])

@@ -60,6 +60,8 @@ class Shots(BaseModel):
     inline: bool = False
     """They stand in the question's own message, after `preamble` if the prompt opens with it."""
     preamble: str = ""
+    set_aside: bool = False
+    """They are a split of their own. An item that repeats one is asked with the others."""
 
     @classmethod
     def drawn(
@@ -76,7 +78,9 @@ class Shots(BaseModel):
         for item in items:
             pool = pools[item.tags.get(how.share, "") if how.share else ""]
             is_solved = item.target is not None or item.tags.get(how.reply or "")
-            if is_solved and not any(_gives_away(each, item) for each in pool):
+            # A published list stays whole: MMLU's for college physics has one question twice.
+            is_new = how.order == "first" or not any(_gives_away(each, item) for each in pool)
+            if is_solved and is_new:
                 insort(pool, item, key=rank)
                 del pool[count + _SPARES :]
         kept = {each.id for pool in pools.values() for each in pool}
@@ -88,7 +92,7 @@ class Shots(BaseModel):
     def examples_for(self, item: Item) -> list[Item]:
         pool = self.pools.get(item.tags.get(self.share, "") if self.share else "", [])
         examples = [each for each in pool if not _gives_away(each, item)]
-        if len(examples) < self.count:
+        if len(pool if self.set_aside else examples) < self.count:
             raise InputError(
                 f"--shots {self.count} needs that many other items with a target, "
                 f"and item {item.id!r} has {len(examples)}. Ask for fewer."

@@ -25,6 +25,7 @@ Extract = (
 )
 
 _OPENING_LETTER = re.compile(r"\s*+\(?([A-Z])[).]?[ \t\r]*\n")
+_NEXT_QUESTION = re.compile(r"\n\n(?:Question|Q):")
 # With more on its line, it is a Markdown heading such as "#### 1. Add the eggs".
 _AFTER_HASHES = re.compile(r"#### (-?[\d.,]*\d)\.?[ \t\r]*$", re.MULTILINE)
 _ANSWER_IS = re.compile(r"answer is \(?([A-J])")
@@ -64,9 +65,12 @@ def _gsm8k(reply: str) -> str | None:
 
 
 def _mmlu(reply: str) -> str | None:
-    """A letter alone on the first line, after which a base model runs on. Else the final choice."""
+    """A letter alone on the first line. Else the final choice, before a base model runs on."""
     opening = _OPENING_LETTER.match(reply)
-    return opening[1] if opening else final_choice(reply)
+    if opening:
+        return opening[1]
+    own, *further = _NEXT_QUESTION.split(reply, 1)
+    return (final_choice(own) if further else None) or final_choice(reply)
 
 
 def _mmlu_pro(reply: str) -> str | None:

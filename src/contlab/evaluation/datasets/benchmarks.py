@@ -5,13 +5,23 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from contlab import workspace
+from contlab import settings, workspace
 from contlab.errors import InputError, located
 from contlab.evaluation.datasets.formats import SUFFIXES, reader_for
 from contlab.evaluation.datasets.rows import Cells, Rows, as_text
 from contlab.evaluation.presets.format import Preset, Row
 
 _SPLIT = re.compile(r"(?<![a-z])(test|validation|valid|val|dev|train)(?![a-z])", re.IGNORECASE)
+
+
+def _may_read(found: Path) -> bool:
+    """Over HTTP or MCP, a file that nobody named is passed over if it is named like a secret."""
+    if workspace.is_remote.get():
+        try:
+            workspace.for_agent(str(found), settings.home())
+        except InputError:
+            return False
+    return workspace.may_read(found)
 
 
 def files_in(folder: Path, preset: Preset) -> list[Path]:
@@ -21,7 +31,7 @@ def files_in(folder: Path, preset: Preset) -> list[Path]:
     found = {
         folder / path: path.as_posix()
         for path in inside
-        if path.suffix.lower() in SUFFIXES and workspace.may_read(folder / path)
+        if path.suffix.lower() in SUFFIXES and _may_read(folder / path)
         if not any(part.startswith(".") or part == joined for part in path.parts)
     }
     splits = {path: {*_SPLIT.findall(name.lower())} for path, name in found.items()}
@@ -45,7 +55,7 @@ def examples_beside(path: Path, split: str) -> Path | None:
     if path.is_dir():
         return next(filter(Path.is_dir, twins), None)
     others = sorted(path.parent.glob(f"{split}*{path.suffix}"))
-    return next(filter(workspace.may_read, [*twins, *others]), None)
+    return next(filter(_may_read, [*twins, *others]), None)
 
 
 def converted(
@@ -71,8 +81,8 @@ def converted(
                     )
             except InputError as error:
                 yield at, error
-            except (AttributeError, LookupError, TypeError, ValueError):
-                yield at, _foreign(found, preset)
+            except (AttributeError, LookupError, TypeError, ValueError) as error:
+                yield at, _foreign(found, preset, error)
 
 
 def _with_id(found: Mapping[Any, Any], preset: Preset, number: int) -> Row:
@@ -106,7 +116,8 @@ class _Joined:
 
 def _joined(path: Path, preset: Preset) -> Iterator[tuple[str, Row]]:
     beside = preset.joined_to(path.name)
-    if beside and workspace.may_read(other := path.parent / beside):
+    may_read = _may_read if workspace.may_read(path) else Path.is_file  # else it is the hub's
+    if beside and may_read(other := path.parent / beside):
         for number, (at, found) in enumerate(reader_for(other)(other, lambda _: True)):
             with located(f"{other}, {at}"):
                 if isinstance(found, InputError):
@@ -115,9 +126,10 @@ def _joined(path: Path, preset: Preset) -> Iterator[tuple[str, Row]]:
             yield row["id"], row
 
 
-def _foreign(found: Mapping[Any, Any], preset: Preset) -> InputError:
+def _foreign(found: Mapping[Any, Any], preset: Preset, error: Exception) -> InputError:
+    fix = f"Add {error!s:.60}" if isinstance(error, KeyError) else "Check its options and answer"
     columns = ", ".join(str(name)[:60] for name in list(found)[:40])
     return InputError(
         f"not a row of {preset.repository or preset.name}; its columns are {columns}. "
-        "Check its answer, or give --preset none."
+        f"{fix}, or give --preset none."
     )

@@ -16,6 +16,8 @@ _WIKIHOW_MARK = re.compile(r"\[[^\]\n]{0,1000}\]")
 
 def gsm8k(row: Row, file: str) -> Row:
     """The solution without its calculator notes. `number` reads what follows its ####."""
+    if "answer" not in row and "ground_truth" in row:  # the authors' file of models' solutions
+        row["answer"] = row.pop("ground_truth")
     return row | {"question": row["question"], "answer": re.sub(r"<<[^<>]*>>", "", row["answer"])}
 
 
