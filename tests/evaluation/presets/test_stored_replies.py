@@ -131,3 +131,14 @@ def test_a_downloaded_file_keeps_its_answers_for_a_remote_caller():
     with files.confining():
         ((_, got),) = converted(find_preset("bfcl"), [(Path(".hub/b.json"), [("line 1", row)])])
     assert got["expect"] == {"bfcl": [{"f": {}}]}
+
+
+@pytest.mark.parametrize("imported", [False, True])
+def test_a_review_advises_no_command_that_needs_the_model(compare, cli, imported):
+    compare(({"id": n, "reply": "no"} for n in range(4)), "--preset", "nq-open")
+    cli("export", "latest", "--format", "jsonl", "--out", "run.jsonl")
+    review = cli("review", "run.jsonl" if imported else "latest", "--json")
+    assert {"wrong_answers", "provider_errors"} <= {f["code"] for f in review.json["findings"]}
+    advice = str(review.json["actions"])
+    assert "contlab failures" in advice
+    assert "contlab resume" not in advice and "contlab evolve" not in advice

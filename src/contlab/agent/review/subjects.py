@@ -24,6 +24,7 @@ from contlab.analyze.report import Report, report
 from contlab.analyze.tally import Tally
 from contlab.errors import InputError, NotFoundError, suggest
 from contlab.evaluation import stored as evaluations
+from contlab.evaluation.given import are_all_given
 from contlab.evaluation.stored import Evaluation
 from contlab.execution.snapshots import changed_files
 from contlab.knowledge.corpus import Corpus
@@ -306,6 +307,17 @@ class EvaluationSubject(Subject):
         rates = {m.model: m.value for m in self.report.models if m.value is not None}
         found.signals |= {f"{self.report.metric}.{name}": rate for name, rate in rates.items()}
         return found
+
+    def prescribed(self) -> Iterator[tuple[Finding, Intervention]]:
+        """Where every reply was made elsewhere, `resume` and `evolve` have no model to ask."""
+        plan = self.evaluation.plan
+        for finding, intervention in super().prescribed():
+            if plan.imported_from or are_all_given(plan.variants):
+                can_resume = not plan.imported_from and finding.code != "provider_errors"
+                resumes = "`contlab resume`" in intervention.title
+                if intervention.action == "evolve.start" or (resumes and not can_resume):
+                    continue
+            yield finding, intervention
 
     @property
     def primary(self) -> Primary | None:
