@@ -142,3 +142,29 @@ def test_a_review_advises_no_command_that_needs_the_model(compare, cli, imported
     advice = str(review.json["actions"])
     assert "contlab failures" in advice
     assert "contlab resume" not in advice and "contlab evolve" not in advice
+
+
+ADD = {"task_id": "T/0", "prompt": "def f():\n", "test": "check = bool", "entry_point": "f"}
+CALL = {
+    "id": "simple_0",
+    "question": "Q?",
+    "function": [{"name": "f"}],
+    "ground_truth": [{"f": {}}],
+}
+
+
+@pytest.mark.parametrize(
+    ("preset", "row", "column"),
+    [
+        ("humaneval", ADD | {"canonical_solution": "    return 1"}, "canonical_solution"),
+        ("mbpp", {"task_id": 11, "text": "Q", "test_list": ["f()"], "code": "f = int"}, "code"),
+        ("math", {"problem": "Q", "solution": "\\boxed{4}"}, "solution"),
+        ("bfcl", CALL | {"Got": "[f()]"}, "got"),
+        ("mt-bench", {"category": "stem", "turns": ["a", "b"], "got": ["x", "y"]}, "got"),
+    ],
+)
+def test_a_preset_keeps_the_column_of_replies(preset, row, column):
+    dataset = open_dataset(saved(row), preset=preset)
+    dataset.columns.replies = (column,)
+    ((_, item),) = dataset.items()
+    assert item.given == {column: [*row.values()][-1]}

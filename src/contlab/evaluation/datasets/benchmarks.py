@@ -1,7 +1,7 @@
 """A benchmark's published files under its preset: which they are, and the rows that they give."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -59,9 +59,15 @@ def examples_beside(path: Path, split: str) -> Path | None:
 
 
 def converted(
-    preset: Preset, files: Iterable[tuple[Path, Rows]], as_examples: bool = False
+    preset: Preset,
+    files: Iterable[tuple[Path, Rows]],
+    replies: Iterable[str] = (),
+    as_examples: bool = False,
 ) -> Rows:
-    """The rows of each file as the preset has them. Those without an id count from 0."""
+    """The rows of each file as the preset has them. Those without an id count from 0.
+
+    The columns named in `replies` stay as they are.
+    """
     number, convert = -1, preset.converter
     unused = [*preset.drop, *[preset.examples.reply or ""] * (not as_examples)]
     for path, rows in files:
@@ -72,13 +78,12 @@ def converted(
                 yield at, found
                 continue
             try:
-                row: Row | None = _with_id(found, preset, number)
-                row = row and more.columns_for(row["id"]) | row
-                if row and (row := convert(row, path.name) if convert else row):
-                    yield (
-                        at,
-                        _finished(row, preset, unused, Cells if type(found) is Cells else dict),
-                    )
+                row = _with_id(found, preset, number)
+                row = more.columns_for(row["id"]) | row
+                given = {name: row[name] for name in replies if name in row}
+                if made := convert(row, path.name) if convert else row:
+                    made = _finished(made, preset, unused) | given
+                    yield at, Cells(made) if type(found) is Cells else made
             except InputError as error:
                 yield at, error
             except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -92,10 +97,10 @@ def _with_id(found: Mapping[Any, Any], preset: Preset, number: int) -> Row:
     return row | {"id": key}
 
 
-def _finished(row: Row, preset: Preset, unused: list[str], kind: Callable[[Row], Row]) -> Row:
+def _finished(row: Row, preset: Preset, unused: list[str]) -> Row:
     if preset.verifies_by_row:
         row["verifier"] = preset.verifier_for(row)
-    return kind({name: value for name, value in row.items() if name not in unused})
+    return {name: value for name, value in row.items() if name not in unused}
 
 
 class _Joined:

@@ -55,7 +55,11 @@ def open_dataset(
     plain = _builtin(name, columns) if name else _in_memory("the given rows", source, columns)
     if chosen is None:
         return plain
-    return replace(plain, preset=chosen, rows=lambda: converted(chosen, [(Path(), plain.rows())]))
+
+    def rows() -> Rows:
+        return converted(chosen, [(Path(), plain.rows())], columns.replies)
+
+    return replace(plain, preset=chosen, rows=rows)
 
 
 def _preset_for(source: str, named: str | None, names_columns: bool) -> Preset | None:
@@ -133,7 +137,8 @@ def _in_files(
     def rows() -> Rows:
         if preset is None:
             return chain.from_iterable(map(rows_of, paths))
-        return converted(preset, ((path, rows_of(path)) for path in paths), as_examples)
+        files = ((path, rows_of(path)) for path in paths)
+        return converted(preset, files, columns.replies, as_examples)
 
     hashes = [file_hash(path) for path in paths]
     content = hashes[0] if len(paths) == 1 else digest(hashes)
