@@ -11,12 +11,13 @@ from contlab.errors import InputError
 from contlab.evaluation.acting.dialogue import told
 from contlab.evaluation.acting.suite import AgentSuite
 from contlab.evaluation.acting.trajectory import Step, Trajectory
-from contlab.evaluation.passages import ID_KEYS, passage_text
+from contlab.evaluation.passages import passage_text
 from contlab.evaluation.prompts import text_of
 from contlab.evaluation.records import Item, Result
 from contlab.evaluation.stored import Evaluation, item_key
 from contlab.evaluation.suite import Explanation
 from contlab.evaluation.suites import suite_for
+from contlab.models.answers import ID_KEYS
 from contlab.models.calls import Message, Passage, Reply
 from contlab.models.finishes import UNFINISHED
 from contlab.models.stored import stored_source

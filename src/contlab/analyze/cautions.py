@@ -8,6 +8,7 @@ from contlab.analyze.outcomes import Outcomes
 from contlab.analyze.scoring import NearMisses
 from contlab.analyze.tally import Tally
 from contlab.analyze.wording import count
+from contlab.models.stored import stored_source
 
 FEW_ITEMS = 30  # under this, a 95% interval around one half is over 30 points wide
 FEW_DISAGREEMENTS = 10  # under this, only a nearly one-sided split passes the exact test
@@ -46,11 +47,12 @@ def _errors(tally: Tally) -> Iterator[Notice]:
     for kind, number in tally.error_kinds.items():
         message = tally.commonest_error(kind)
         scoring = kind == "verifier_error"
-        what = (
-            f"{count(number, 'reply', 'replies')} could not be scored"
-            if scoring
-            else f"{count(number, 'call')} failed"
-        )
+        if scoring:
+            what = f"{count(number, 'reply', 'replies')} could not be scored"
+        elif stored_source(tally.model):
+            what = f"{count(number, 'item has', 'items have')} no reply"
+        else:
+            what = f"{count(number, 'call')} failed"
         yield Notice(
             code="verifier_errors" if scoring else "provider_errors",
             message=f"{tally.model}: {what}, left out of its rate. "

@@ -17,7 +17,7 @@ def change_tables(found: Changes, short: Naming = str) -> list[Table]:
     """The verdicts with a row for each model; other metrics in a table for each model."""
     verdicts = (
         [row for row in found.models if _is_verdict(row)]
-        if len({r.metric for r in found.models}) == 1
+        if len({(r.metric, r.unit) for r in found.models}) == 1
         else []
     )
     against = [short(r.baseline_model) * (r.baseline_model != r.model) for r in verdicts]

@@ -72,6 +72,20 @@ class Measured:
                 f"{'First: ' * bool(why and len(rows) > 1)}{wording.one_line(why, 400)}".strip(),
             )
 
+    def no_gold(self, tally: Tally) -> Iterator[Notice]:
+        """Names that can never match look just like a retriever that finds nothing."""
+        for metric in self.quality:
+            spec = self._outcomes.evaluation.plan.metrics.get(metric.name)
+            is_retrieval = spec.retrieval and not spec.k if spec else metric.name == "recall"
+            known = self._read[tally][metric].measured
+            if is_retrieval and len(known) and metric.value(known) == 0:
+                yield Notice(
+                    code="no_gold_retrieved",
+                    message=f"{tally.model} retrieved no gold passage on any item. Before you "
+                    "blame its retriever, check that both sides use the same ids or texts.",
+                )
+                return
+
     def rare_classes(self) -> Iterator[Notice]:
         for metric in (each for each in self.quality if isinstance(each, Macro)):
             fullest = metric.labelled(max((read[metric] for read in self._read.values()), key=len))

@@ -25,6 +25,7 @@ LATENCY_MARGIN = 0.5
 LATENCY_SLACK = 0.025
 """In seconds, on top of the margin: a quick reply's time is mostly that of the machine."""
 
+_RATINGS = Scale(low=1, width=9)  # as a judge rates the turns of a conversation
 _PATTERNS = {"all": "*", "latency": "latency_p[59][05]"}
 _WHY_UNKNOWN = {
     "seconds": "A cached or stored reply has no latency of its own: --no-cache asks afresh.",
@@ -107,6 +108,8 @@ class Mean:
     """Where it is in the index. None for the verdict, and for what replies used."""
     margin: float = 0.0
     """For what replies use: the share by which it may rise before that counts."""
+    scale: Scale | None = None
+    """Its range, where that is known and is not 0 to 1."""
 
     @property
     def sign(self) -> int:
@@ -190,6 +193,8 @@ class Mean:
         return not self.is_usage and bool(((values >= 0) & (values <= 1)).all())
 
     def _scale(self, values: Floats, units: NDArray[Any]) -> Scale:
+        if self.scale:
+            return self.scale
         return Scale() if self._is_score(values) else Scale.around(values, len(np.unique(units)))
 
     def _tested(
@@ -316,8 +321,11 @@ def named_metrics(*runs: Outcomes) -> list[Mean]:
     ordered = [name for name in own if name in names]
     ordered += sorted(names - own.keys(), key=natural_order)
     specs = [next(filter(None, (spec_of(plan, name) for plan in plans)), None) for name in ordered]
+    rated = all(plan.judge for plan in plans) and "rating" in names
     return [
-        Mean(name, direction=spec.direction if spec else "max")
+        Mean(name, direction=spec.direction)
+        if spec
+        else Mean(name, scale=_RATINGS if rated and name.startswith(("rating", "turn_")) else None)
         for name, spec in zip(ordered, specs, strict=True)
     ]
 

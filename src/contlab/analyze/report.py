@@ -112,6 +112,7 @@ def report(evaluation: Evaluation, *, calls: int = 0, by: str | None = None) -> 
         *contradictions(evaluation),
         *cautions(tallies, models, pairs, misses),
         *(notice for tally in tallies for notice in further.errors(tally)),
+        *(notice for tally in tallies for notice in further.no_gold(tally)),
         *further.rare_classes(),
     ]
     if stopping and stopping.calls_saved:

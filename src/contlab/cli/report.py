@@ -11,6 +11,7 @@ from contlab.analyze.names import ShortNames
 from contlab.analyze.report import Report
 from contlab.analyze.wording import Metric, count
 from contlab.cli.output import print_next
+from contlab.models.stored import stored_source
 from contlab.terminal import (
     WIDEST_PROSE,
     columns,
@@ -348,11 +349,18 @@ def _slice_pairs(report: Report, labels: list[str]) -> None:
     )
 
 
+def _can_finish(report: Report, codes: set[str]) -> bool:
+    """`resume` cannot make up a reply that a column or a file lacks."""
+    missing = sum(model.errors for model in report.models if stored_source(model.model))
+    is_open = report.unfinished > missing or "verifier_errors" in codes
+    return is_open and not report.imported_from
+
+
 def _next_step(report: Report) -> None:
     run, codes = report.run_id, {warning.code for warning in report.warnings}
     if report.status in ("running", "queued"):
         print_next("Still running. Look again", "show", run)
-    elif report.unfinished and not report.imported_from:
+    elif _can_finish(report, codes):
         print_next("Finish it", "resume", run)
     elif report.rescore_with:
         print_next("Score it again, free", "rescore", run, "--verifier", report.rescore_with)
@@ -360,7 +368,7 @@ def _next_step(report: Report) -> None:
         print_next("Ask the remaining items anyway", "resume", run)
     elif report.metric is None and len(report.models) > 1 and not report.winner:
         print_next("Vote on them, blind", "vote", run)
-    elif report.judge and report.judge.gives_verdicts:
+    elif report.judge and report.judge.gives_verdicts and report.metric == "accuracy":
         print_next("Check the judge against your own grades", "vote", run, "--grade", "--sample=30")
     elif report.metric is None:
         print_next("Read the replies", "export", run, "--format", "html", "--out", "report.html")

@@ -107,7 +107,8 @@ def _datasets() -> list[str]:
         except InputError as error:
             trouble = trouble or f" {error}"
             continue
-        if path.name != SCHEMA_FILE and max(len(column.cells) for column in columns) > 1:
+        is_settings = path.suffix == ".json" and max(len(column.cells) for column in columns) == 1
+        if path.name != SCHEMA_FILE and not is_settings:
             found = guess(columns, None)
             asks = bool(found.input and found.input.has("input|question|query|prompt"))
             is_named = any(word in path.stem.lower() for word in _TEST_WORDS)

@@ -18,8 +18,11 @@ _CONTEXTS = (
     *("documents", "passages", "sources"),
 )
 _BESIDE = {"usage", "cost", "input", "query", "question", "chat_history", "intermediate_steps"}
-_PASSAGE_TEXT = ("text", "page_content", "content", "document", "chunk", "passage", "body")
-_PASSAGE_IDS = ("id", "doc_id", "document_id", "passage_id", "chunk_id", "source", "url", "title")
+TEXT_KEYS = ("text", "page_content", "content", "document", "chunk", "passage", "body")
+ID_KEYS = (
+    *("id", "doc_id", "document_id", "passage_id", "chunk_id", "source", "url", "title"),
+    *("file_name", "filename", "file_path", "path"),
+)
 _HOW = "Return its text, or {'reply': ..., 'contexts': [...]}."
 
 
@@ -61,7 +64,7 @@ def _text_name(answer: Any) -> str | None:
     else:
         return next((name for name in _TEXT if hasattr(answer, name)), None)
     name = next((name for name in _TEXT if name in names), None)
-    wraps = name == "reply" or names - _BESIDE == {name} or _is_a_models(answer)
+    wraps = name == "reply" or names - {*_BESIDE, *_CONTEXTS} == {name} or _is_a_models(answer)
     retrieved = isinstance(_first(answer, *_CONTEXTS), list | tuple)
     return name if wraps or retrieved else None
 
@@ -121,9 +124,12 @@ def _passage(found: Any) -> Passage:
         return as_text(found)
     metadata = _first(found, "metadata", "meta")
     # A vector store makes up an `id`, where the user's own is among the metadata.
-    known = {name: _first(metadata, name) for name in _PASSAGE_IDS}
-    known |= {name: _first(found, name) for name in _PASSAGE_IDS if known[name] is None}
-    known["text"] = _first(found, *_PASSAGE_TEXT) or _first(metadata, *_PASSAGE_TEXT)
+    known = {name: _first(metadata, name) for name in ID_KEYS}
+    known |= {name: _first(found, name) for name in ID_KEYS if known[name] is None}
+    known["text"] = _first(found, *TEXT_KEYS) or _first(metadata, *TEXT_KEYS)
+    if known["text"] is None and isinstance(found, Mapping):  # under keys of the user's own
+        others = (value for name, value in found.items() if name not in ID_KEYS)
+        known["text"] = "\n".join(v for v in others if isinstance(v, str) and " " in v) or None
     passage = {name: as_text(value) for name, value in known.items() if value is not None}
     return passage or as_text(found)
 

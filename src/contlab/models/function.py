@@ -139,9 +139,7 @@ class FunctionProvider:
                 if inspect.isgenerator(answer) or inspect.isasyncgen(answer):
                     answer = await _joined(answer)
         except Exception as error:
-            place = imports.where(error)
-            said = f"The function raised {type(error).__name__}: {error}"
-            raise CallError(f"{said} ({place})" if place else said) from error
+            raise CallError(_explained(error, arguments[0])) from error
         reply = as_reply(answer)
         return replace(reply, latency=reply.latency or sum(took))
 
@@ -171,6 +169,16 @@ class FunctionProvider:
         return unknown is None
 
     async def close(self) -> None: ...
+
+
+def _explained(error: Exception, given: Any) -> str:
+    said = f"The function raised {type(error).__name__}: {error}"
+    said += f" ({place})" if (place := imports.where(error)) else ""
+    if "SQLite objects created in a thread" in said:
+        return f"Connect inside the function, or with check_same_thread=False. {said}"
+    if isinstance(given, list) and isinstance(error, AttributeError | TypeError) and "list" in said:
+        return f"{said}. With a system prompt, shots or a chat, it gets a list of chat messages."
+    return said
 
 
 def _row_parameter(function: Any, parameters: list[inspect.Parameter]) -> inspect.Parameter | None:

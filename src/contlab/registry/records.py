@@ -125,7 +125,15 @@ def _headline(summary: dict[str, Any]) -> str:
     primary = summary.get("primary") or {}
     if primary.get("best_value") is not None:
         return f"best {primary['metric']} {primary['best_value']:.4g}"
-    rates = [row.get("accuracy") for row in summary.get("models", ()) if isinstance(row, dict)]
-    if any(rate is not None for rate in rates):
-        return ", ".join(f"{row['passed']}/{row['n']}" for row in summary["models"])
+    rows = [row for row in summary.get("models", ()) if isinstance(row, dict)]
+    if any(row.get("accuracy") is not None for row in rows):
+        return ", ".join(f"{row['passed']}/{row['n']}" for row in rows)
+    means = [
+        {"score": row.get("mean_score")}
+        | {name: each["mean"] for name, each in row.get("metrics", {}).items()}
+        for row in rows
+    ]
+    for name in (name for each in means for name, mean in each.items() if mean is not None):
+        shown = ("-" if each.get(name) is None else f"{each[name]:.4g}" for each in means)
+        return f"{name} {', '.join(shown)}"
     return str(summary.get("headline", ""))

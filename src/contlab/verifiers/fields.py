@@ -9,10 +9,12 @@ from pydantic import Field, JsonValue, field_validator
 
 from contlab.verifiers import jsontext
 from contlab.verifiers.base import Verdict, Verifier, excerpt
+from contlab.verifiers.printed import structure
 
 MAX_FIELDS = 200  # each is a metric of the run
 
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,30})(?:\.\d{1,30})?")  # 007 is a code, and not 7
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3}){1,9}\.\d{1,30}")  # 1,234 alone may be 1.234
 
 
 class Fields(Verifier):
@@ -26,7 +28,7 @@ class Fields(Verifier):
 
     @classmethod
     def expecting(cls, target: str, spec: dict[str, Any]) -> dict[str, Any]:
-        if not (jsontext.is_json(target) and isinstance(value := jsontext.loads(target), dict)):
+        if not isinstance(value := structure(target), dict):
             raise ValueError(
                 f"`fields` needs a JSON object as the target, and {excerpt(target)!r} is none. "
                 "If each field has a column, name them all: --target name,amount"
@@ -67,21 +69,30 @@ class Fields(Verifier):
         return jsontext.dumps(self.expected)
 
     def _same(self, got: Any, due: Any) -> bool:
+        if isinstance(due, str) and isinstance(got, list | dict):  # a cell that spells one
+            due = due if (spelled := structure(due)) is None else spelled
         return bool(self._comparable(got) == self._comparable(due))
 
     def _comparable(self, value: Any) -> Any:
         """A cell of a CSV has no type, so "12.50" is 12.5, "true" is true, and "" is null."""
         if isinstance(value, dict):
-            return {key.casefold(): self._comparable(each) for key, each in value.items()}
+            return {_loose(key): self._comparable(each) for key, each in value.items()}
         if isinstance(value, list):
-            return [self._comparable(each) for each in value]
+            return [self._comparable(each) for each in value] or ""
         if value is None:
             return ""
         if not isinstance(value, str):
-            return jsontext.dumps(value) if isinstance(value, bool) else Decimal(str(value))
-        if _NUMBER.fullmatch(text := " ".join(self.normalized(value).split())):
-            return Decimal(text)
+            return jsontext.dumps(value) if isinstance(value, bool) else _number(str(value))
+        text = " ".join(self.normalized(value).split())
+        if _NUMBER.fullmatch(text) or _GROUPED.fullmatch(text):
+            return _number(text.replace(",", ""))
         return text if self.case_sensitive else text.casefold()
+
+
+def _number(text: str) -> Decimal:
+    """A fraction has the digits of a float, so that 0.1 + 0.2 is 0.3. An id keeps all of its."""
+    number = Decimal(text)
+    return number if number == number.to_integral_value() else Decimal(f"{number:.15g}")
 
 
 def _metric(path: tuple[str, ...]) -> str:
@@ -100,6 +111,13 @@ def _at(value: Any, path: tuple[str, ...]) -> Any:
     for key in path:
         if not isinstance(value, dict):
             return None
-        alike = (each for name, each in value.items() if name.casefold() == key.casefold())
-        value = value[key] if key in value else next(alike, None)
+        alike = [each for name, each in value.items() if _loose(name) == _loose(key)]
+        if not alike and "." in key:  # a column named `to.city`
+            alike = [_at(value, tuple(key.split(".")))]
+        value = value[key] if key in value else next(iter(alike), None)
     return value
+
+
+def _loose(key: str) -> str:
+    """A column `Order ID` is the key `order_id`."""
+    return key.casefold().replace(" ", "_")

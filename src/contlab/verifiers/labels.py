@@ -17,11 +17,28 @@ NO_CLASS = "(none)"
 MAX_CLASSES = 1000  # more different targets are answers, not classes
 
 _KEYS = ("label", "class", "category", "intent", "sentiment", "classification", "prediction")
-_MARK = re.compile(rf"\b(?:{'|'.join(_KEYS)})[*_\" ]{{0,4}}(?::|=|is\b)")
+_MARK = re.compile(
+    "".join(f"(?<!{word} )" for word in ("secondary", "second", "possible", "alternative", "other"))
+    + rf"\b(?:{'|'.join(_KEYS)})[*_\"' ]{{0,4}}(?::|=|is\b)"
+    + r"|(?<!not )(?<!n't )(?<!not be )\b(?:classif(?:y|ied)|categori[sz]ed?)(?: \w+){0,3}? as\b"
+)
+# What stands as a value under any name: in quotes, in a tag, or after the reply's first words.
+_VALUE = re.compile(
+    r"""[:=] ?["']([^"'\n]{1,100})["']|>([^<>]{1,100})</|\A[\w* ]{1,30}:([^.\n]{1,100})"""
+)
+_NEXT_QUESTION = re.compile(r"\n(?:Text|Ticket|Input|Review|Message|Question|Q|Sentence|Email):")
+_REASON = re.compile(r" (?:because|since) [^.\n]*")
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")  # Thai, Japanese, Chinese
 _WRAPPING = " *_`\"'“”‘’.!:()[]"
-_NEGATION = re.compile(r"(?:\b(?:not|non|no|never|neither|nor|than)|n't) (?:(?:an?|the|\w+ly) )?\Z")
-# Classes that are also small words of any sentence.
-_FUNCTION_WORDS = ("a", "i", "no", "none", "other")
+_NEGATION = re.compile(
+    r"(?:(?:\b(?:not|non|no|never|neither|nor|than|\d out of)|n't) "
+    r"(?:about |(?:be )?(?:classif|categori)\w+ (?:\w+ ){0,3}as )?(?:(?:an?|the|\w+ly) )?"
+    r"|[不非没]是?)[*`\"'“‘]{0,3}\Z"
+)
+# Classes that are also small words of any sentence, and what may not follow them.
+_FUNCTION_WORDS = dict.fromkeys(("a", "i", "none", "other"), r"(?! \w)") | {
+    "no": r"(?! (?!(?:it|i|the|they|this|that|there)\b)\w)"
+}
 _LONGEST_READ = 50_000  # characters; bounds the search for a thousand classes
 
 
@@ -86,7 +103,10 @@ def loose(name: str) -> str:
 
 def _field(text: str, keys: Sequence[str]) -> str | None:
     with suppress(ValueError):
-        if "{" in text and isinstance(value := jsontext.loads(jsontext.find(text) or ""), dict):
+        value = jsontext.loads(jsontext.find(text) or "") if "{" in text else None
+        if isinstance(value, list) and value and all(map(_is_scored, value)):
+            value = max(value, key=lambda each: each["score"])  # as a pipeline of transformers
+        if isinstance(value, dict):
             values = {key.casefold(): each for key, each in value.items()}
             for key in filter(values.__contains__, map(str.casefold, keys)):
                 held = values[key]
@@ -94,14 +114,19 @@ def _field(text: str, keys: Sequence[str]) -> str | None:
     return None
 
 
+def _is_scored(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("score"), int | float)
+
+
 class _Classes:
     def __init__(self, names: tuple[str, ...]) -> None:
         self.spellings = {loose(name): name for name in reversed(names)}
         longest_first = sorted(self.spellings, key=len, reverse=True)
         choices = "|".join(
-            re.escape(name) + r"(?! \w)" * (name in _FUNCTION_WORDS) for name in longest_first
+            re.escape(name) + _FUNCTION_WORDS.get(name, "") for name in longest_first
         )
-        self._mention = re.compile(rf"(?<![\w-])(?<!\d[.,/])(?:{choices})(?![\w+#]|[.,]\d)")
+        word = "a-z0-9" if any(map(_UNSPACED.match, longest_first)) else r"\w"
+        self._mention = re.compile(rf"(?<![{word}-])(?<!\d[.,/])(?:{choices})(?![{word}+#]|[.,]\d)")
 
     def named(self, reply: str) -> list[str]:
         """The reply itself, else what it marks as its answer, else all that it mentions."""
@@ -109,14 +134,17 @@ class _Classes:
         marked = [reply[mark.end() :] for mark in marks.last_matches(_MARK, reply.lower())[:1]]
         marked += filter(None, (marks.last_box(reply), marks.after_phrase(reply)))
         opening = _first_sentence(reply)
-        if found := self._exactly(reply):
+        if found := self._exactly(_NEXT_QUESTION.split(reply)[0]) or self._exactly(reply):
             return found
         for part in map(_first_sentence, marked):
             if len(found := self._exactly(part) or self._mentioned(part)) == 1:
                 return found
         last_line = reply.rpartition("\n")[2]
-        alone = {*self._exactly(opening), *self._exactly(last_line)}
-        return sorted(alone) or self._mentioned(reply)
+        alone = {*(self._exactly(opening) or self._exactly(opening.partition(" (")[0]))}
+        alone |= {*self._exactly(last_line)}
+        values = {name for each in _VALUE.findall(reply) for name in self._exactly("".join(each))}
+        claimed = self._mentioned(_REASON.sub("", reply))
+        return sorted(alone or values) or claimed or self._mentioned(reply)
 
     def _exactly(self, text: str) -> list[str]:
         forms = loose(text), loose(text.strip(_WRAPPING))
@@ -127,7 +155,7 @@ class _Classes:
         asserted = (
             self.spellings[match[0]]
             for match in self._mention.finditer(text)
-            if not _NEGATION.search(text[max(0, match.start() - 30) : match.start()])
+            if not _NEGATION.search(text[max(0, match.start() - 60) : match.start()])
         )
         return list(dict.fromkeys(asserted))
 

@@ -88,3 +88,9 @@ def test_it_needs_a_judge_and_a_dry_run_counts_the_rulings(compare, cli, server)
     ran = cli("compare", "question.jsonl", "--preset", "mt-bench", "-m", server.model("m"))
     assert ran.code == 2 and "--judge MODEL" in ran.err
     assert compare(by_turn, "--dry-run").json["planned_calls"] == 12 and not server.calls
+
+
+def test_a_ratings_interval_stays_on_its_scale(compare, cli):
+    low, high = compare(by_turn, "--limit", 1).json["models"][0]["metrics"]["rating"]["interval"]
+    assert 1 <= low < 6.5 < high <= 10
+    assert "--grade" not in cli("show", "latest").out

@@ -14,6 +14,7 @@ from contlab.analyze.patterns.masks import masked, shared
 from contlab.analyze.patterns.records import By, Group
 from contlab.analyze.wording import excerpt
 from contlab.evaluation.acting.trajectory import Step
+from contlab.verifiers.labels import NO_CLASS
 
 TEST_FAILS = "The code runs, and a test fails"
 
@@ -114,9 +115,11 @@ def _traits(result: _Result) -> Iterator[tuple[By, str]]:
     if result.error:
         yield "error", result.error
         return
-    if result.label and result.label[0] != result.label[1]:
-        yield "label", f"{result.label[0]!r} was due, and {result.label[1]!r} was given"
-    elif result.replies and (text := result.replies[-1].text.strip()):
+    due, given = result.label or (None, None)
+    if due != given:
+        yield "label", f"{due!r} was due, and {given!r} was given"
+    text = result.replies[-1].text.strip() if result.replies else ""
+    if text and given in (due, NO_CLASS):
         yield "reply", text[:1000]
     if detail.trajectory:
         yield from _of_an_agent(result.kind, detail.message or "", detail.trajectory.steps)

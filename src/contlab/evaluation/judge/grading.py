@@ -9,7 +9,7 @@ from contlab.evaluation.images import Images
 from contlab.evaluation.judge import conversations
 from contlab.evaluation.judge.asking import Exhibit, anonymous, ruling
 from contlab.evaluation.judge.rubric import Rubric
-from contlab.evaluation.passages import passage_text, passages
+from contlab.evaluation.passages import has_text, passage_text, passages
 from contlab.evaluation.plan import Judge, Notice, Plan, Variant
 from contlab.evaluation.prompts import column_values, listed, messages, substitute, text_of
 from contlab.evaluation.records import Item
@@ -97,6 +97,11 @@ def _passages(judge: Judge, item: Item, reply: Reply) -> list[Exhibit]:
         raise VerifierError(
             'The rubric needs passages. Return {"reply", "contexts"} from the application, or '
             "give the dataset a `context` column."
+        )
+    if found and not any(map(has_text, found)):
+        raise VerifierError(
+            "The rubric needs the passages' texts, and there are only ids. Return each passage "
+            'as {"id": …, "text": …}.'
         )
     texts = [passage_text(each) for each in found] or ["(nothing was retrieved)"]
     return [Exhibit(f"PASSAGE {number}", text) for number, text in enumerate(texts, 1)]

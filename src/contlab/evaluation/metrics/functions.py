@@ -1,5 +1,6 @@
 """A function of the user's as a metric."""
 
+import asyncio
 import hashlib
 import inspect
 import math
@@ -18,6 +19,12 @@ from contlab.verifiers import VerifierError
 Function = Callable[..., Any]
 
 _BY_POSITION = ("reply", "target", "row")
+_MEANINGS = {
+    **dict.fromkeys(("output", "response", "prediction", "predicted", "y_pred"), "reply"),
+    **dict.fromkeys(("expected", "reference", "gold", "ground_truth", "y_true"), "target"),
+    **dict.fromkeys(("question", "query", "prompt"), "input"),
+}
+_TIMEOUT = 600  # seconds; it may call a model of its own
 
 
 def loaded(reference: str) -> Function:
@@ -55,33 +62,47 @@ def found_again(name: str, spec: MetricSpec, given: Mapping[str, Function]) -> F
     return function
 
 
-async def measured(function: Function, offered: dict[str, Any]) -> dict[str, float]:
+async def measured(
+    function: Function, offered: dict[str, Any], timeout: float | None = None
+) -> dict[str, float]:
     """Its figures by name, where "" is the metric's own. None from it means: does not apply."""
+    arguments, named = _arguments(function, offered)
     try:
-        value = await call(function, *_arguments(function, offered))
+        async with asyncio.timeout(timeout or _TIMEOUT) as waiting:
+            value = await call(function, *arguments, **named)
     except Exception as error:
+        if waiting.expired():
+            raise VerifierError(f"The function took over {timeout or _TIMEOUT:g} s.") from error
         raise VerifierError(f"The function raised {type(error).__name__}: {error}") from error
     figures = value if isinstance(value, Mapping) else {"": value}
+    # Text beside a figure is its reason. Text alone is a mistake.
+    figures = {name: each for name, each in figures.items() if not isinstance(each, str)} or figures
     return {str(name): _number(each) for name, each in figures.items() if each is not None}
 
 
-def _arguments(function: Function, offered: dict[str, Any]) -> list[Any]:
-    """A parameter gets what its name says, or else what stands at its place."""
+def _arguments(function: Function, offered: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    """A parameter gets what its name says. The others get what is left, in the usual order."""
     try:
-        parameters = inspect.signature(function).parameters.values()
+        parameters = list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):
-        return [offered["reply"]]
-    arguments = []
-    for at, each in enumerate(parameters):
-        if each.kind not in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD):
-            break
-        if each.name in offered:
-            arguments.append(offered[each.name])
+        return [offered["reply"]], {}
+    meant = {
+        each.name: _MEANINGS.get(each.name) if each.default is each.empty else None
+        for each in parameters
+    } | {name: name for name in offered if any(each.name == name for each in parameters)}
+    left = [name for name in _BY_POSITION if name not in meant.values()]
+    arguments, named = [], {}
+    for each in parameters:
+        name = meant[each.name]
+        if each.kind is each.KEYWORD_ONLY and name:
+            named[each.name] = offered[name]
+        elif each.kind not in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD):
+            continue
+        elif name or (left and each.default is each.empty):
+            arguments.append(offered[name or left.pop(0)])
         elif each.default is not each.empty:
             arguments.append(each.default)
-        elif at < len(_BY_POSITION):
-            arguments.append(offered[_BY_POSITION[at]])
-    return arguments
+    return arguments, named
 
 
 def _number(value: Any) -> float:

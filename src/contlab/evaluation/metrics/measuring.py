@@ -7,6 +7,7 @@ from functools import partial
 
 from contlab import progress, settings
 from contlab.errors import InputError, located, suggest
+from contlab.evaluation.given import reply_columns
 from contlab.evaluation.judge.grading import check_rubric
 from contlab.evaluation.metrics import functions
 from contlab.evaluation.metrics.retrieval import Retrieved, gold_column
@@ -15,6 +16,7 @@ from contlab.evaluation.records import Item, Result, row_of
 from contlab.evaluation.scoring import Scoring, judged, unanswered
 from contlab.evaluation.suite import Outcome
 from contlab.models.calls import Reply
+from contlab.models.function import Row
 from contlab.verifiers import Verifier, VerifierError
 from contlab.verifiers.specs import NoTargetError
 from contlab.verifiers.targets import Target, elements
@@ -33,10 +35,11 @@ class Measuring:
         scoring: Scoring,
         given: Mapping[str, functions.Function] | None = None,
         kept: Collection[str] = (),
+        timeout: float | None = None,
     ) -> None:
         """`kept` are the metrics that a rescore takes over from its parent as they are."""
         self._plan, self._scoring, self._functions = plan, scoring, dict(given or {})
-        self._kept = kept
+        self._kept, self._timeout = kept, timeout
         self._applied: set[str] = set()
         self._noted: set[str] = set()
 
@@ -45,11 +48,16 @@ class Measuring:
         for name, spec in self._own():
             with located(f"the metric {name}"):
                 if spec.retrieval and not spec.target:
-                    spec.target = gold_column(item, asked_for=True)
+                    spec.target = gold_column(item, asked_for=True, taken=self._retrieved(item))
                 if applies := self._applies(spec, item):
                     self._applied.add(name)
                 if applies and spec.judge:
                     check_rubric(spec.judge, with_target(item, spec))
+
+    def _retrieved(self, item: Item) -> str | None:
+        """Beside a column of replies, `contexts` is what they were written from, and not gold."""
+        elsewhere = any(name.startswith("retrieved") for name in item.tags)
+        return "contexts" if reply_columns(self._plan.variants) and not elsewhere else None
 
     def check_applied(self, last: Item) -> None:
         """After the last item: a metric that fits none of them is a mistake."""
@@ -122,8 +130,8 @@ class Measuring:
             return await judged(verifier, reply)
         if spec.function:
             offered = {"reply": reply.text, "target": item.target, "input": item.input}
-            more = {"row": row_of(item), "contexts": reply.contexts}
-            figures = await functions.measured(self._functions[name], offered | more)
+            more = {"row": Row(row_of(item)), "contexts": reply.contexts}
+            figures = await functions.measured(self._functions[name], offered | more, self._timeout)
             return Outcome(score=figures.pop("", None), metrics=dict(figures))
         if reply.contexts is None:
             self._note('Retrieval is measured only where a model returns {"reply", "contexts"}.')

@@ -61,7 +61,7 @@ def entries(given: Any) -> Iterator[tuple[str | None, MetricEntry]]:
         listed = [given] if isinstance(given, str) or callable(given) else given or ()
         pairs = [pair for each in listed for pair in _named(each)]
     for name, each in pairs:
-        if isinstance(each, str) and each.strip().lower() in _ALWAYS_MEASURED:
+        if isinstance(each, str) and each.strip().lower() in (*_ALWAYS_MEASURED, "accuracy"):
             continue
         with located(f"The metric {name}" if name else "--metric"):
             entry = _entry(name if each is None else each)

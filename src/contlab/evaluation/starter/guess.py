@@ -128,7 +128,7 @@ def guess(columns: Sequence[Column], app: App | None) -> Guess:
         targets=targets,
         beside=[column for column in beside if column.name.lower() != gold],
         gold_passages=gold,
-        replies=[column for column in rest if column.has(_REPLIES)],
+        replies=[column for column in rest if column.has(_REPLIES) or column.words == "answer"],
         other_classes=[column for column in rest if column.has(_CLASS)],
         has_own_checks=has_own_checks or bool(names & AGENT_COLUMNS),
         needs_tools=bool(names & AGENT_COLUMNS),
@@ -156,7 +156,8 @@ def _input(columns: Sequence[Column]) -> Column:
 
 def _targets(columns: Sequence[Column], app: App | None) -> list[Column]:
     """Several are the fields of what the application returns."""
-    usual = _named(columns, TARGET_NAMES, ())
+    # Beside `ground_truth`, as in Ragas's older files, `answer` is what the application said.
+    usual = _named(columns, ("target", "ground_truth", "ground_truths", *TARGET_NAMES), ())
     for words in (app.returns, app.words) if app and not usual else ():
         fields = [c for c in columns if c.name.lower() in words - {"reply", "contexts"}]
         if len(fields) > 1 and not any("," in column.name for column in fields):
