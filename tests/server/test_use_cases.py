@@ -20,6 +20,7 @@ from tests.support.processes import wait_until
 
 COMMAND_OF = {
     "estimate": "compare",
+    "trend": "runs",
     "continue_run": "continue",
     "import_log": "import",
     "evolve_prompt": "evolve",

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import re
 import subprocess
 import threading
 import time
@@ -49,7 +50,9 @@ def finish(*words):
 
 
 def results():
-    return finish("export", "latest", "--format", "jsonl")[1]
+    """The export, less what no two runs share: their ids and timings."""
+    exported = finish("export", "latest", "--format", "jsonl")[1]
+    return re.sub(r'"(latency|run_id|created)":[^,}]+', "", exported)
 
 
 def soak(kills, seed, items):

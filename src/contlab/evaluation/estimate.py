@@ -33,10 +33,11 @@ class ModelEstimate(BaseModel):
         tokens = likely_input_tokens(request)
         self.planned_calls += 1
         self.input_tokens += tokens
-        self.max_output_tokens += request.max_tokens
+        written = 0 if request.continuations else request.max_tokens
+        self.max_output_tokens += written
         if model.price:
             self.min_cost = (self.min_cost or 0) + model.price(tokens, 0, 0)
-            self.cost = (self.cost or 0) + model.price(tokens, request.max_tokens, 0)
+            self.cost = (self.cost or 0) + model.price(tokens, written, 0)
 
 
 class Estimate(BaseModel):

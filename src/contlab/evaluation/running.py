@@ -156,7 +156,7 @@ async def fill(
             suite = workers = stack.enter_context(closing(Workers(plan, models, function, width)))
             models = workers.models
         grader = Grader(plan, client, models, rulings, images)
-        measuring = Measuring(plan, scoring, scorers.metrics, scorers.kept)
+        measuring = Measuring(plan, scoring, scorers.metrics, scorers.kept, client.limits.timeout)
         tasks = {v.name: stack.enter_context(progress.task(v.name, each)) for v in plan.variants}
         results = Results(evaluation, writer, tasks, rescored is not None)
         acted = finished_attempts(evaluation.store, evaluation.run)

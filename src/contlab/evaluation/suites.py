@@ -42,4 +42,6 @@ def suite_for(plan: Plan, scoring: Scoring | None = None) -> Suite:
     if plan.suite == "multi-turn":
         return MultiTurnSuite(scoring or Scoring(plan), native)
     shots = plan.suite_options.get("shots")
-    return TextSuite(scoring or Scoring(plan), Shots(**shots) if shots else None)
+    return TextSuite(
+        scoring or Scoring(plan), Shots(**shots) if shots else None, by_preset=bool(plan.protocol)
+    )

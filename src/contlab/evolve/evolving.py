@@ -10,6 +10,7 @@ from contlab import progress
 from contlab.analyze import cohorts
 from contlab.errors import InputError
 from contlab.evaluation import comparing
+from contlab.evaluation.acting.options import AgentOptions
 from contlab.evaluation.drafts import Draft, check_confinement, redraft
 from contlab.evaluation.options import Options, Rows, variants_of
 from contlab.evaluation.records import Item
@@ -34,6 +35,7 @@ class Goal(Options):
         "preset",
         "metrics",
         "scoring",
+        *(AgentOptions.model_fields.keys() - {"tools"}),
         "variants",
         "temperature",
         "samples",
