@@ -8,7 +8,6 @@ from contlab.errors import InputError
 from contlab.evaluation.datasets import Dataset
 from contlab.evaluation.plan import MetricSpec, Notice, Plan, Protocol, Variant
 from contlab.evaluation.presets import Preset
-from contlab.evaluation.prompts import column_values, substitute
 from contlab.evaluation.records import Item
 from contlab.evaluation.text import Shots
 from contlab.models.stored import stored_source
@@ -39,7 +38,6 @@ def follow(dataset: Dataset, plan: Plan) -> None:
         depart(plan, "columns")
     _note_other_items(dataset, preset, plan)
     _ask(preset, plan, plan.protocol)
-    _without_wording(dataset, preset, plan)
     _score(preset, plan)
 
 
@@ -85,25 +83,13 @@ def _ask(preset: Preset, plan: Plan, protocol: Protocol) -> None:
         ):
             if given is not None and given != published:
                 depart(plan, part)
-    plan.variants = [_completed(v, preset) if _is_asked(v) else v for v in plan.variants]
+    plan.variants = [_completed(variant, preset) for variant in plan.variants]
     stops = [_texts(variant.params.get("stop", preset.stop)) for variant in plan.variants]
     if any(each != preset.stop for each in stops):
         protocol.stop = [stop for stop in stops[0] if all(stop in each for each in stops)]
         depart(plan, "stop words")
     if preset.tools:
         plan.suite_options.setdefault("tools", preset.tools)
-
-
-def _without_wording(dataset: Dataset, preset: Preset, plan: Plan) -> None:
-    """How replies made elsewhere were asked is unknown, so only the item's own parts are shown."""
-    unasked = [each for each in plan.variants if not (_is_asked(each) or each.prompt)]
-    if unasked and preset.prompt and (item := next(_items(dataset), None)):
-        _, columns = substitute(preset.prompt, column_values(item, None))
-        parts = "\n\n".join(f"{{{name}}}" for name in dict.fromkeys(columns)) or None
-        plan.variants = [
-            each.model_copy(update={"prompt": parts}) if each in unasked else each
-            for each in plan.variants
-        ]
 
 
 def _completed(variant: Variant, preset: Preset) -> Variant:

@@ -15,6 +15,7 @@ from contlab.evaluation.records import Item, Result
 from contlab.evaluation.scoring import Scoring
 from contlab.evaluation.suite import Ask, Explanation, Outcome
 from contlab.models.calls import Message
+from contlab.models.stored import stored_source
 
 MAX_SHOTS = 100  # they are kept in the run's parameters, and sent with every item
 
@@ -24,8 +25,10 @@ _INSTRUCTING = ("system", "developer")
 
 
 class TextSuite:
-    def __init__(self, scoring: Scoring, shots: "Shots | None" = None) -> None:
-        self._scoring, self._shots = scoring, shots
+    def __init__(
+        self, scoring: Scoring, shots: "Shots | None" = None, *, by_preset: bool = False
+    ) -> None:
+        self._scoring, self._shots, self._by_preset = scoring, shots, by_preset
 
     def check(self, item: Item, variants: Sequence[Variant]) -> None:
         self._scoring.verifier(item.verifier, item.reference)
@@ -41,9 +44,14 @@ class TextSuite:
 
     def explain(self, item: Item, variant: Variant, result: Result) -> Explanation:
         verifier = self._scoring.verifier(item.verifier, item.reference)
+        prompt = variant.prompt
+        if prompt and self._by_preset and stored_source(variant.model):
+            # Its wording is unknown, so only the item's own parts are shown.
+            _, columns = substitute(prompt, column_values(item, None))
+            prompt = "\n\n".join(f"{{{name}}}" for name in dict.fromkeys(columns))
         return Explanation(
             expected=verifier.describe() if verifier else item.target or "",
-            asked=text_of(messages(item, variant.prompt, None)[-1]),
+            asked=text_of(messages(item, prompt, None)[-1]),
             got=result.replies[-1].text if result.replies else result.error or "",
         )
 

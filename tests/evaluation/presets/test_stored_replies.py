@@ -168,3 +168,10 @@ def test_a_preset_keeps_the_column_of_replies(preset, row, column):
     dataset.columns.replies = (column,)
     ((_, item),) = dataset.items()
     assert item.given == {column: [*row.values()][-1]}
+
+
+def test_a_model_that_takes_over_the_failures_is_asked_by_the_preset(compare, cli, server):
+    compare([{"id": 0, "reply": "no"}], "--preset", "nq-open")
+    cli("cohort", "save", "latest", "--kind", "wrong_answer")
+    cli("cohort", "run", "latest", "-m", server.model())
+    assert "in as few words" in server.calls[0].body["messages"][0]["content"]
