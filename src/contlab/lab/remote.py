@@ -33,7 +33,8 @@ Confine = Callable[[str], Path]
 # Only a person at a shell may run code, or choose where a key or a message goes.
 _LOCAL_ONLY = (
     *("allow_code", "allow_unconfined_code", "allow_dataset_code"),
-    *("toolbox", "mcp", "state_check", "api_key_env", "mcp_key_env", "notify"),
+    *("toolbox", "mcp", "state_check", "max_steps", "match_calls"),
+    *("api_key_env", "mcp_key_env", "notify"),
 )
 _PYTHON_ONLY = {
     "resume": ("models", "verifier", "metrics"),

@@ -103,6 +103,18 @@ function aheadFirst(pair: Pair): Pair {
   };
 }
 
+export const testColumns = (): Column<Pair>[] => [
+  [t("Adjusted p"), (row) => pValue(row.p_holm), "number"],
+  [
+    "",
+    (row) => (
+      <span className={row.significant ? "chip good" : "chip quiet"}>
+        {row.significant ? t("real") : t("could be chance")}
+      </span>
+    ),
+  ],
+];
+
 export function pairColumns(pairs: Pair[], metric: Metric): Column<Pair>[] {
   const widest = Math.max(0.01, ...pairs.flatMap((pair) => pair.interval.map(Math.abs)));
   return [
@@ -125,15 +137,7 @@ export function pairColumns(pairs: Pair[], metric: Metric): Column<Pair>[] {
       "plot",
     ],
     [t("95% interval"), (row) => signedSpan(row.interval, metric), "number"],
-    [t("Adjusted p"), (row) => pValue(row.p_holm), "number"],
-    [
-      "",
-      (row) => (
-        <span className={row.significant ? "chip good" : "chip quiet"}>
-          {row.significant ? t("real") : t("could be chance")}
-        </span>
-      ),
-    ],
+    ...testColumns(),
   ];
 }
 

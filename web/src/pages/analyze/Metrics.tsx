@@ -1,8 +1,8 @@
 import { t } from "../../i18n";
-import { count, level, pValue, signed, signedSpan, span } from "../../ui/format";
+import { count, level, signed, signedSpan, span } from "../../ui/format";
 import { Section } from "../../ui/parts";
 import { Table } from "../../ui/Table";
-import { type Report, shortened } from "./Figures";
+import { type Report, shortened, testColumns } from "./Figures";
 
 const SCORE = "mean_score";
 
@@ -43,15 +43,7 @@ export function Metrics({ report }: { report: Report }) {
             [t("Pair"), (row) => `${short(row.a)} − ${short(row.b)}`],
             [t("Gap"), (row) => <b>{signed(row.difference, SCORE)}</b>, "number"],
             [t("95% interval"), (row) => signedSpan(row.interval, SCORE), "number"],
-            [t("Adjusted p"), (row) => pValue(row.p_holm), "number"],
-            [
-              "",
-              (row) => (
-                <span className={row.significant ? "chip good" : "chip quiet"}>
-                  {row.significant ? t("real") : t("could be chance")}
-                </span>
-              ),
-            ],
+            ...testColumns(),
           ]}
         />
       )}
