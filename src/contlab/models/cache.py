@@ -20,7 +20,9 @@ _REPLY = TypeAdapter(Reply)
 def cache_key(model: Model, request: Request) -> bytes:
     sent = (request.messages, request.tools, sorted(request.params.items()))
     key = (model.identity, request.max_tokens, request.temperature, request.sample, *sent)
-    further: list[object] = [each for each in (request.continuations, request.row) if each is not None]
+    further: list[object] = [
+        each for each in (request.continuations, request.row) if each is not None
+    ]
     further += [model.cache_version] if model.cache_version else []
     return hashlib.sha256(to_json((*key, *further))).digest()[:20]
 
