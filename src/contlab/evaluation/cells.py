@@ -88,7 +88,7 @@ class Attempts:
         ) -> Reply:
             turn = len(cell.replies)
             request = cell.variant.request(
-                messages, tools, cell.sample, continuations=continuations, row=row, turn=turn
+                messages, tools, cell.sample, continuations=continuations, row=row
             )
             # A tool that is run again may answer otherwise, and a stored reply then no longer fits.
             place = reply_key(key, turn) + (f"/{digest(messages)}" if self._actor and turn else "")

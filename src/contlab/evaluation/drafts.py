@@ -132,11 +132,8 @@ def checked(
     """The items, once each is known to be fit to ask and score. The first sets `plan.suite`,
     and all together `plan.decimal_mark` and `plan.classes`. `kept` metrics are not checked."""
     suite, numbers, scoring = None, NumberColumn(), Scoring(plan, allow_code=allow_code)
-    lists_explained, measuring, item = (
-        bool(plan.protocol),
-        Measuring(plan, scoring, kept=kept),
-        None,
-    )
+    measuring, item = Measuring(plan, scoring, kept=kept), None
+    lists_explained = bool(plan.protocol)
     with progress.task("Checking items") as task:
         for place, item in located:
             try:

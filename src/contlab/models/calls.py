@@ -34,8 +34,6 @@ class Request:
     """Texts to weigh after the messages, in place of generating. See `Reply.logprobs`."""
     row: dict[str, Any] | None = None
     """The item's `id` and columns, without its target. Only for a model that `takes_row`."""
-    turn: int = 0
-    """How many replies this attempt has had."""
 
 
 @dataclass(frozen=True, slots=True)

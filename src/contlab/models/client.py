@@ -99,9 +99,8 @@ class ModelClient:
             return await entry.keep_at_cap()
 
     async def _fetch(self, model: Model, request: Request, entry: _KeptReply) -> Reply:
-        if model.stored:
-            split_thinking(read := await model.provider.complete(request))
-            return await entry.keep(read)
+        if model.stored:  # the journal has all its replies, so this only says which is missing
+            return await model.provider.complete(request)
         key = cache_key(model, request) if self.limits.caches(model) else None
         if key and (reply := self._cache.get(key)):
             return await entry.keep(reply)
