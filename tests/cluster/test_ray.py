@@ -14,6 +14,7 @@ from tests.support.cluster import TwoNodes
 from tests.support.datasets import echoes
 from tests.support.logs import experiment
 from tests.support.processes import contlab, is_running, wait_until
+from tests.support.soak import timeless
 from tests.support.tiny_llama import TinyLlama
 
 pytestmark = pytest.mark.integration
@@ -43,7 +44,7 @@ def drive(driver_of):
 
 
 def rows(cli):
-    return cli("export", "latest", "--format", "jsonl").out
+    return timeless(cli("export", "latest", "--format", "jsonl").out)
 
 
 def actors(cluster, name):

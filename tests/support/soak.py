@@ -50,8 +50,11 @@ def finish(*words):
 
 
 def results():
-    """The export, less what no two runs share: their ids and timings."""
-    exported = finish("export", "latest", "--format", "jsonl")[1]
+    return timeless(finish("export", "latest", "--format", "jsonl")[1])
+
+
+def timeless(exported):
+    """Less what no two runs share: their ids and timings."""
     return re.sub(r'"(latency|run_id|created)":[^,}]+', "", exported)
 
 
