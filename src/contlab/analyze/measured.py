@@ -31,15 +31,18 @@ class Measured:
         self.quality = quality_metrics(outcomes)
         taken = {metric.name for metric in self.quality}
         self._metrics = [*self.quality, *(m for m in USAGE if whole and m.name not in taken)]
+        # What replies used is kept only where pairs need it, since it doubles a report's memory.
+        kept = self._metrics if self.quality else []
         self._read = {
-            tally: {metric: metric.read(tally) for metric in self._metrics}
+            tally: {metric: metric.read(tally) for metric in kept}
             for group in groups
             for tally in group
         }
 
     def summary(self, tally: Tally) -> ModelReport:
         made = tally.summary(self._outcomes.metric)
-        for metric, read in self._read[tally].items():
+        for metric in self._metrics:
+            read = self._read[tally][metric] if self.quality else metric.read(tally)
             known = read.measured
             if isinstance(metric, Macro):
                 if len(known):
