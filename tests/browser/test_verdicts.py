@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import pytest
 
 from tests.support.browser import check_page
@@ -24,3 +27,20 @@ def test_the_page_offers_the_rescore_and_then_shows_the_shared_rates(page, serve
     page.get_by_role("button", name="Rescore with number").click()
     expect(page.get_by_role("cell", name="89.5% − 47.4%")).to_be_visible()
     check_page(page, "shared-rates")
+
+
+def test_the_page_shows_metrics_their_tests_and_a_failure_s_passages(page, cli, expect):
+    def row(n):
+        found = [{"id": f"doc{n}", "text": f"The <b>code</b> of shop {n} is {n + 100}."}]
+        good = {"reply": str(n + 100), "contexts": found}
+        bad = {"reply": "7", "contexts": [{"id": "other", "text": "Shops open at 7."}]}
+        columns = {"input": f"Shop {n}'s code?", "target": n + 100, "gold_ids": f"doc{n}"}
+        return columns | {"old": good, "new": bad if n % 2 else good}
+
+    Path("shops.jsonl").write_text("\n".join(json.dumps(row(n)) for n in range(30)))
+    cli("compare", "shops.jsonl", "-m", "column/old", "-m", "column/new", "--metric", "recall")
+    page.get_by_role("link", name="shops.jsonl").first.click()
+    tested = page.get_by_role("row").filter(has_text="recall").filter(has_text="real")
+    expect(tested).to_contain_text("+0.500")
+    expect(page.get_by_text("Shops open at 7.")).to_be_attached()
+    check_page(page, "metrics")
