@@ -6,6 +6,11 @@ import { useParam } from "../../ui/address";
 import { asText } from "../../ui/format";
 import { Facts, Options, Problem } from "../../ui/parts";
 
+const passage = (found: string | Record<string, unknown>) =>
+  typeof found !== "string" && found.text
+    ? `${found.id == null ? "" : `[${asText(found.id)}] `}${asText(found.text)}`
+    : asText(found);
+
 export function CasePanel({
   runId,
   of,
@@ -77,7 +82,7 @@ export function CasePanel({
             ),
           ],
           [t("Why"), of.reason],
-          [t("Passages"), of.contexts?.map((each, at) => `${at + 1}. ${asText(each)}`).join("\n")],
+          [t("Passages"), of.contexts?.map((each, at) => `${at + 1}. ${passage(each)}`).join("\n")],
           [
             t("Metrics"),
             Object.entries(of.metrics)
