@@ -85,6 +85,17 @@ def home() -> Path:
     return workspace() / Path(named).expanduser() if named else project() / _LAB
 
 
+def user_folder(setting: str, usual: str) -> Path:
+    """The folder that `setting` names, else the one called `usual` in the lab's home."""
+    named = get(setting)
+    if named is None:
+        return home() / usual
+    folder = workspace() / Path(named).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"{setting} names {folder}, which is not a folder.")
+    return folder
+
+
 def secrets(*, short_keys: bool = False) -> list[str]:
     """The values of all settings that are named like secrets, longest first.
 

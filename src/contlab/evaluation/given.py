@@ -72,6 +72,8 @@ class GivenReplies:
                 plan.warnings.append(Notice(code="nested_replies", message=message))
 
     def keyed(self, items: Iterable[tuple[str, Item]], samples: int) -> Iterator[tuple[str, Reply]]:
+        if not self._sources:  # most runs, which need not read their items again
+            return
         for key, item in items:
             for number, source in self._sources.items():
                 for sample, row in enumerate(source(item)[:samples]):

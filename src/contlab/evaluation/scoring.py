@@ -134,7 +134,7 @@ def _outcome(verifier: Verifier, text: str) -> Outcome:
     kind = classify(verifier, text, verdict) if verdict.passed is False else None
     # A plain pass has nothing to add, and most results are plain passes.
     detail = {} if verdict.passed and not verdict.detail else {"verdict": verdict}
-    measures, label = dict(verdict.measures), verdict.label
+    measures, label = verdict.measures, verdict.label
     return Outcome(verdict.passed, verdict.score, kind, {}, detail, dict(measures), label)
 
 

@@ -118,13 +118,7 @@ class Corpus:
 
 def user_folder() -> Path:
     """`$CONTLAB_CORPUS`, else `corpus/` in the lab's home."""
-    named = settings.get("CONTLAB_CORPUS")
-    if named is None:
-        return settings.home() / "corpus"
-    folder = settings.workspace() / Path(named).expanduser()
-    if not folder.is_dir():
-        raise InputError(f"CONTLAB_CORPUS names {folder}, which is not a folder.")
-    return folder
+    return settings.user_folder("CONTLAB_CORPUS", "corpus")
 
 
 def load_corpus(folder: Path | None = None) -> Corpus:

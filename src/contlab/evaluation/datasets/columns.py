@@ -48,6 +48,7 @@ class Columns:
     """Every reply exists already, so an item needs no input."""
     _inputs: tuple[str, ...] = field(init=False)
     _targets: tuple[str, ...] = field(init=False)
+    _fields: list[str] = field(init=False)
 
     def __post_init__(self) -> None:
         chosen = [name.strip().lower() if name else None for name in (self.input, self.target)]
@@ -57,13 +58,10 @@ class Columns:
             (own,) if own else tuple(name for name in usual if name not in chosen)
             for own, usual in zip(chosen, (INPUT_NAMES, TARGET_NAMES), strict=True)
         )
+        self._fields = [name.strip() for name in self._targets[0].split(",")] if self.target else []
 
     def knows(self, name: str) -> bool:
         return name in (*self._inputs, *self._targets, *_OTHER_NAMES, *self.replies, *self._fields)
-
-    @property
-    def _fields(self) -> list[str]:
-        return [name.strip() for name in self._targets[0].split(",")] if self.target else []
 
     def item(self, row: Mapping[Any, Any], number: int, needs_input: bool) -> Item:
         values = {str(name).strip().lower(): value for name, value in row.items()}
@@ -167,12 +165,12 @@ def label(text: str) -> str:
 def _tag(item: Item, values: dict[str, Any]) -> dict[str, str]:
     for name, value in values.items():
         text = as_text(value)
-        tidy = label(text)
-        item.tags[label(name)] = tidy if len(tidy) <= _LONGEST_LABEL else text
+        tidy, tag = label(text), label(name)
+        item.tags[tag] = tidy if len(tidy) <= _LONGEST_LABEL else text
         if isinstance(value, NumberText) or not isinstance(as_json(value), str | None):
-            item.structured += (label(name),) * is_json(tidy)
+            item.structured += (tag,) * is_json(tidy)
         if tidy != text and len(tidy) <= _LONGEST_LABEL:
-            item.script.setdefault(AS_TYPED, {})[label(name)] = text
+            item.script.setdefault(AS_TYPED, {})[tag] = text
     return item.tags
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from contlab import eval_logs
 from contlab.errors import InputError
-from contlab.evaluation.datasets.columns import digest
+from contlab.evaluation.datasets.columns import TARGET_NAMES, digest
 from contlab.evaluation.datasets.rows import as_text
 from contlab.evaluation.imported import log as logs
 from contlab.evaluation.imported.log import CONTEXT, Cell, Figure, Log
@@ -18,7 +18,6 @@ from contlab.verifiers.base import excerpt
 
 _ERROR = 2  # as a `failureReason`; 1 is a failed assertion
 _REFERENCES = ("equals", "contains", "icontains")
-_REFERENCE_VARS = ("target", "answer", "expected", "gold")
 _SCORING = ("type", "value", "threshold", "weight", "transform", "rubricPrompt")
 _LABEL_LENGTH = 48
 
@@ -137,7 +136,7 @@ def _item(rows: list[Json]) -> Item:
     test, given = rows[0].get("testCase") or {}, _vars(rows[0])
     checks = test.get("assert") or next(filter(None, map(_graded_by, rows)), [])
     texts = {name: as_text(value) for name, value in given.items()}
-    target = next((name for name in texts if name.lower() in _REFERENCE_VARS), None)
+    target = next((name for name in texts if name.lower() in TARGET_NAMES), None)
     asked = {name: text for name, text in texts.items() if name != target}
     lines = (f"{name}: " * (len(asked) > 1) + text for name, text in asked.items())
     return Item(

@@ -10,10 +10,9 @@ from unicodedata import normalize
 
 from contlab.errors import InputError
 from contlab.evaluation.prompts import column_values
-from contlab.evaluation.records import Item
+from contlab.evaluation.records import CHOICE_COLUMNS, Item
 from contlab.verifiers.base import excerpt
 
-COLUMNS = ("choices", "options", "endings")
 MAX_CHOICES = 1000  # each is a pass through the model
 
 _FORMS = {
@@ -38,7 +37,7 @@ class Choices:
     @classmethod
     def of(cls, item: Item) -> "Choices":
         values = column_values(item, None)
-        if not (column := next((name for name in COLUMNS if name in values), None)):
+        if not (column := next((name for name in CHOICE_COLUMNS if name in values), None)):
             raise InputError(
                 "--scoring loglikelihood needs a column `choices`, and the columns besides the "
                 f"input and the target are {', '.join(item.tags) or 'none'}."

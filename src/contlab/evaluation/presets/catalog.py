@@ -16,13 +16,7 @@ _NONE = "none"
 
 def user_folder() -> Path:
     """`$CONTLAB_PRESETS`, else `presets/` in the lab's home."""
-    named = settings.get("CONTLAB_PRESETS")
-    if named is None:
-        return settings.home() / "presets"
-    folder = settings.workspace() / Path(named).expanduser()
-    if not folder.is_dir():
-        raise InputError(f"CONTLAB_PRESETS names {folder}, which is not a folder.")
-    return folder
+    return settings.user_folder("CONTLAB_PRESETS", "presets")
 
 
 def find_preset(name: str | None) -> Preset | None:
