@@ -91,9 +91,11 @@ def import_paths(installed: Sequence[Path]) -> list[Path]:
     found = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     for packages in (each for path in installed for each in path.glob("python*/site-packages")):
         for file in packages.glob("*.pth"):
-            found += file.read_text(errors="replace").splitlines()
+            found += file.read_text("utf-8", errors="replace").splitlines()
         for file in packages.glob("__editable__*finder.py"):
-            mapping = re.search(r"^MAPPING.*", file.read_text(errors="replace"), re.MULTILINE)
+            mapping = re.search(
+                r"^MAPPING.*", file.read_text("utf-8", errors="replace"), re.MULTILINE
+            )
             targets = re.findall(r": '(/[^']+)'", mapping[0]) if mapping else []
             found += [str(Path(target).parent) for target in targets]
     return [Path(each).resolve() for each in dict.fromkeys(found) if each.startswith("/")]
@@ -123,6 +125,8 @@ def _parts(prefix: Path) -> list[Path]:
         return [prefix]
     found = [prefix / name for name in _OF_AN_ENVIRONMENT]
     with suppress(OSError):  # where the interpreter was copied, only this says where it is from
-        base = re.search(r"^home *= *(.+)", (prefix / "pyvenv.cfg").read_text(), re.MULTILINE)
+        base = re.search(
+            r"^home *= *(.+)", (prefix / "pyvenv.cfg").read_text("utf-8"), re.MULTILINE
+        )
         found += [Path(base[1]).parent / name for name in _OF_AN_ENVIRONMENT] if base else []
     return found

@@ -51,7 +51,7 @@ class _KnownHosts(asyncssh.SSHClient):
         if self.has_entry or self.offered != self.trust:
             return False
         self.files[0].parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self.files[0].open("a") as file:
+        with self.files[0].open("a", encoding="utf-8") as file:
             file.write(f"\n{self.entry} {key.export_public_key().decode()}")
         return True
 

@@ -144,7 +144,7 @@ def _run_process(
             start_new_session=True,
         )
     except (OSError, ValueError) as error:
-        files[-1].write_text(settings.redact(f"{error}\n", hidden), errors="replace")
+        files[-1].write_text(settings.redact(f"{error}\n", hidden), "utf-8", errors="replace")
         return Exit("crashed", None, started, time.time())
     pipes = [pipe for pipe in (leader.stdout, leader.stderr) if pipe]
     dismiss_watchdog = _start_watchdog(job, leader.pid, os.fstat(pipes[-1].fileno()).st_ino)

@@ -62,7 +62,7 @@ def fingerprint(source: Source) -> str:
 def code_of(source: Source) -> str:
     if not _is_given(source):
         file = imports.locate(_module_of(source), source.place).file
-        return file.read_text(errors="replace")
+        return file.read_text("utf-8", errors="replace")
     given = loaded(source)
     with suppress(OSError, TypeError):
         return inspect.getsource(given if hasattr(given, "__name__") else type(given))

@@ -89,7 +89,7 @@ class McpToolbox:
     ) -> None:
         with (
             tempfile.TemporaryDirectory("-contlab") as folder,
-            Path(folder, "stderr").open("a+", errors="replace") as log,
+            Path(folder, "stderr").open("a+", encoding="utf-8", errors="replace") as log,
         ):
             try:
                 async with AsyncExitStack() as stack:

@@ -191,7 +191,7 @@ def _call(*command: str) -> subprocess.CompletedProcess[str]:
 
 def _read(job: Job, name: str) -> str:
     try:
-        return (job.folder / name).read_text(errors="replace").strip()
+        return (job.folder / name).read_text("utf-8", errors="replace").strip()
     except FileNotFoundError:
         return ""
 

@@ -56,7 +56,7 @@ def read(source: LogFiles) -> Log:
     files = [Lines(file) for file in source.files]
     for lines in files:
         if workspace.may_read(config := lines.file.with_name("config.py")):
-            params = _settings(config.read_text(errors="replace"))
+            params = _settings(config.read_text("utf-8", errors="replace"))
         for row in lines:
             if "env_info" in row or "config" in row:
                 params = {**_settings(str(row.get("config"))), "seed": row.get("seed")}

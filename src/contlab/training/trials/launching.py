@@ -78,7 +78,7 @@ def launch(
         )
         with started as run, following.recording(store, run.run_id) as job:
             if diff:
-                (job.folder / "code.diff").write_text(diff)
+                (job.folder / "code.diff").write_text(diff, "utf-8", newline="")
             spec = _prepare(Training(store, run), experiment, code, apart)
             if spec.executor == "local":
                 spec = local.with_gpus(spec, others, parallel=parallel)
@@ -167,7 +167,7 @@ def _prepare(training: Training, experiment: Experiment, code: Code | Staged, ap
     spec = _spec(experiment, cwd, job)
     spec = replace(spec, command=first.command, env=first.env, bounds=first.bounds, then=steps[1:])
     if experiment.stop_on:
-        (job.folder / following.LAUNCH_FILE).write_text(launch.model_dump_json())
+        (job.folder / following.LAUNCH_FILE).write_text(launch.model_dump_json(), "utf-8")
         monitor = supervisor.command_for(job, f"{__package__}.watching")
         spec = replace(spec, monitor=monitor)
     if experiment.executor == "ray":
