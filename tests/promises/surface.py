@@ -1,7 +1,6 @@
-"""The public surface, a name on each line, and the command reference.
+"""The public surface, a name on each line.
 
-`python -m tests.promises.surface` rewrites the reference, and adds new names to `surface.txt`.
-It never takes one away.
+`python -m tests.promises.surface` adds new names to `surface.txt`. It never takes one away.
 """
 
 import inspect
@@ -13,7 +12,6 @@ from contlab.server.app import create_app
 from contlab.server.guards import Access
 
 PROMISED = Path(__file__).with_name("surface.txt")
-REFERENCE = Path(__file__).parents[2] / "docs/cli.md"
 
 
 def commands(app=None, words=("contlab",)):
@@ -76,29 +74,6 @@ def promised():
     return set(PROMISED.read_text().splitlines())
 
 
-def _row(argument):
-    names = ", ".join(f"`{name}`" for name in argument.names)
-    choices = ", ".join(f"`{each}`" for each in argument.get_choices() or ())
-    default = argument.field_info.default
-    notes = [
-        " ".join((argument.parameter.help or "").split()),
-        f"One of {choices}." if choices else "",
-        "Required." if argument.required else "",
-        f"Default: `{default}`." if type(default) in (int, float, str) and default != "" else "",
-    ]
-    return f"| {names} | {' '.join(filter(None, notes))} |".replace("||", "| |")
-
-
-def reference():
-    lines = ["# Commands", "", "Generated from the commands' own `--help`."]
-    for command, app, arguments in commands():
-        lines += ["", f"## {command}", "", " ".join(app.help.partition("\n\n")[0].split())]
-        if arguments:
-            lines += ["", "| Argument | Meaning |", "|---|---|", *map(_row, arguments)]
-    return "\n".join(lines) + "\n"
-
-
 if __name__ == "__main__":
     PROMISED.touch()
     PROMISED.write_text("".join(f"{line}\n" for line in sorted(promised() | surface())))
-    REFERENCE.write_text(reference())

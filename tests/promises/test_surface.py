@@ -1,4 +1,4 @@
-from tests.promises.surface import REFERENCE, commands, promised, reference, surface
+from tests.promises.surface import commands, promised, surface
 
 UPDATE = "Run `python -m tests.promises.surface`."
 
@@ -9,10 +9,6 @@ def test_nothing_that_was_promised_is_gone():
 
 def test_nothing_is_public_by_accident():
     assert surface() - promised() == set(), UPDATE
-
-
-def test_the_reference_is_current():
-    assert REFERENCE.read_text() == reference(), UPDATE
 
 
 def test_every_argument_is_explained():

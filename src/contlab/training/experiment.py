@@ -43,11 +43,17 @@ class Param(_Strict):
     """With no bounds and no choices, only a person may change it."""
 
     value: Value
+    """What the command gets, unless `--set` or a follow-up gives another."""
     min: int | float | None = None
+    """The lowest value that a follow-up may try."""
     max: int | float | None = None
+    """The highest."""
     scale: Literal["linear", "log"] = "linear"
+    """`log` searches by factors, as suits a learning rate."""
     choices: list[Value] | None = None
+    """The values to choose among, in place of bounds."""
     role: str | None = None
+    """What it does, where its name does not say. `seed` marks the random seed."""
 
     @model_validator(mode="before")
     @classmethod
@@ -124,8 +130,9 @@ def _one_of(choices: list[Value], value: Value) -> Value:
 
 class JudgedMetric(_Strict):
     name: str
+    """As the log spells it."""
     direction: Direction | None = None
-    """None leaves it to the corpus."""
+    """Whether lower or higher is better. By default the name decides."""
     keep: Literal["last", "best"] = "last"
     """Which model the script leaves behind."""
 
@@ -139,7 +146,9 @@ class Limit(_Strict):
     """Bounds on a figure that the script reports, such as its latency or its size."""
 
     min: float | None = None
+    """The lowest last value that is allowed."""
     max: float | None = None
+    """The highest."""
 
     @model_validator(mode="after")
     def _bounded(self) -> Self:
@@ -161,17 +170,24 @@ class ModelEvaluation(_Strict):
     model: str
     """The saved model's folder, such as `{run_dir}/model`."""
     verifier: str | None = None
+    """As `compare --verifier`."""
     prompt: str | None = None
+    """As `compare --prompt`."""
     system: str | None = None
+    """As `compare --system`."""
     max_tokens: int | None = Field(None, gt=0)
+    """As `compare --max-tokens`."""
     limit: int | None = Field(None, gt=0)
+    """As `compare --limit`."""
 
 
 class Resources(_Strict):
     """What one run takes of a machine. A GPU may be shared, as in 0.5."""
 
     cpus: int = Field(1, gt=0)
+    """The cores to ask a cluster for."""
     gpus: float = Field(0, ge=0)
+    """The GPUs to wait for."""
 
     @field_validator("gpus")
     @classmethod
@@ -183,24 +199,35 @@ class Resources(_Strict):
 
 class Experiment(_Strict):
     name: str = ""
+    """By default, its folder's."""
     domain: str | None = None
+    """The field whose rules a review applies. By default the log decides."""
     command: list[Word] = Field(min_length=1)
+    """Run with no shell. `{NAME}` is a parameter's value, and `{run_dir}` a new, empty folder."""
     logs: str = "{run_dir}"
+    """Where the command writes its log. If there is none, what it prints is read."""
     pattern: list[str] = []
     """Regular expressions for printed metrics that are not `name value` pairs."""
     metric: JudgedMetric | None = None
+    """What runs are judged by. By default it is picked from the log."""
     constraints: dict[str, Limit] = {}
     """A run that ends outside one of these cannot be the best."""
     timeout: float | None = Field(None, gt=0)
+    """Seconds after which a run is ended."""
     params: dict[str, Param] = {}
+    """All that a follow-up may change, by name."""
     evaluation: ModelEvaluation | None = None
+    """A dataset on which to compare the language models that runs save."""
     resources: Resources = Resources()
+    """What one run takes of a machine."""
     executor: Executor = "local"
+    """Where runs start."""
     slurm: dict[str, Annotated[str | bool, BeforeValidator(_slurm_value)]] = {}
     """sbatch's long options, without their dashes."""
     stop_on: list[str] = []
+    """The codes of findings that end a run while it is going, such as `diverged`."""
     snapshot: bool | None = None
-    """Whether it runs on a copy of its folder. None means only where it has to."""
+    """Whether it runs on a copy of its folder. By default, only where it has to."""
     data: list[str] = []
     """Files and folders that a snapshot must link, and that edited code may read."""
     editable: list[str] = []
@@ -212,7 +239,7 @@ class Experiment(_Strict):
     hidden: list[str] = []
     """What `holdout` may read, and edited code and `evaluate` may not."""
     folder: Path = Path()
-    """Where the command runs. `load` sets it to the file's folder."""
+    """Where the command runs. By default, the file's own folder."""
     file: Path | None = None
     """What it was loaded from."""
 
