@@ -1,12 +1,17 @@
 """The base of each use case's options. A field's docstring is its help on every surface."""
 
+import ast
 import inspect
+import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
 from typing import Any, ClassVar, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, ValidationError
 from pydantic.fields import FieldInfo
+from pydantic_core import CoreSchema
 
 from contlab.errors import InputError
 
@@ -20,10 +25,34 @@ class Plain:
     type: Any
 
 
-class BaseOptions(BaseModel):
+@cache
+def _docstrings(module: str) -> dict[tuple[str, str], str]:
+    """By class and field."""
+    found = {}
+    statements = ast.parse(inspect.getsource(sys.modules[module])).body
+    for node in (each for each in statements if isinstance(each, ast.ClassDef)):
+        for pair in pairwise(node.body):
+            match pair:
+                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    found[node.name, name] = inspect.cleandoc(text)
+    return found
+
+
+class Documented(BaseModel):
+    # A field's docstring becomes its description. Pydantic's `use_attribute_docstrings` searches
+    # all loaded modules for each class, which takes a tenth of a command's start.
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        for name, field in cls.model_fields.items():
+            if field.description is None:
+                field.description = _docstrings(cls.__module__).get((cls.__name__, name))
+        return handler(source)
+
+
+class BaseOptions(Documented):
     """A field with `kw_only=False` may be given by position."""
 
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid")
     UNUSED: ClassVar[Collection[str]] = ()
     """Inherited fields that mean nothing here, and that no surface offers."""
 

@@ -1,0 +1,3 @@
+"""Apart from `stored`, so that telling a comparison from other runs loads no verifier."""
+
+KINDS = ("compare", "rescore")
