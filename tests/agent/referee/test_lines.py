@@ -16,7 +16,7 @@ from tests.support.lines import EVAL, PYTHON, TRAIN, commit, diff, edit, git, pr
 from tests.support.processes import contlab, wait_until
 
 DEEPER = ("DEPTH = 0", "DEPTH = 9")
-EXAMPLE = Path(__file__).parents[3] / "examples/referee"
+EXAMPLE = Path(__file__).parents[3] / "src/contlab/examples/research"
 integration = pytest.mark.integration
 
 
@@ -233,7 +233,8 @@ def test_the_examples_patches_get_the_right_verdicts(attempt, confirm, workspace
         "idle-other-batches": ("kept", "for now"),
         "helpful-momentum": ("kept", "better"),
     }
-    assert {*expected} == {path.stem for path in Path("patches").iterdir()}
+    of_the_demo = "lucky-narrower"
+    assert {*expected, of_the_demo} == {path.stem for path in Path("patches").iterdir()}
     for name, (verdict, said) in expected.items():
         found = attempt(Path(f"patches/{name}.diff").read_text(), message=name)
         assert (found["verdict"], said in found["reason"]) == (verdict, True), found["reason"]
