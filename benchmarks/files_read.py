@@ -69,7 +69,7 @@ def measure(listed):
         where = {"cwd": folder, "env": os.environ | {"CONTLAB_HOME": f"{folder}/lab", "PATH": path}}
         for title, arguments in commands.items():
             if arguments[0] == "continue":
-                start = [sys.executable, "-m", "contlab", "run", PACKAGE / "lab/demo_experiment"]
+                start = [sys.executable, "-m", "contlab", "run", PACKAGE / "examples/training"]
                 subprocess.run(start, check=True, capture_output=True, **where)
             traced = [sys.executable, "-P", __file__, "--trace", *arguments]
             printed = subprocess.check_output(traced, text=True, **where)

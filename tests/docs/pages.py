@@ -92,7 +92,7 @@ class Reader:
     """`fixture(name)` gives any fixture, and `server` answers for the providers."""
 
     def __init__(self, request):
-        self.fixture = request.getfixturevalue
+        self.fixture, self._at_the_end = request.getfixturevalue, request.addfinalizer
         self.cli, self.server, self.monkeypatch = map(
             self.fixture, ("cli", "server", "monkeypatch")
         )
@@ -112,6 +112,11 @@ class Reader:
             "ANTHROPIC_API_KEY": "dummy-key",
         }.items():
             self.monkeypatch.setenv(name, value)
+
+    def until_the_end(self, process):
+        """Keeps a process, such as a server in another terminal, until the page is done."""
+        self._at_the_end(lambda: (process.terminate(), process.communicate()))
+        return process
 
     def follow(self, page):
         for block in page.blocks:
