@@ -2,14 +2,27 @@
 
 import json
 import re
+import shlex
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
 
 from contlab.lab.demo import MODELS
 from tests.support.browser import Workbench
+from tests.support.installed import ROOT
 
 pytestmark = pytest.mark.integration
+
+WAYS_IN = {
+    "I have a training log": ["Overfit after epoch", "weight_decay", "Confirmed"],
+    "I have an application or a model to evaluate": ["passed 60 of 80", "channel=sms"],
+    "I want an agent to improve my training code": ["More context confirmed", "Narrower removed"],
+}
+STORY = ["Overfit after epoch", "The fix does better", "Confirmed", "a real gain", "won by luck"]
 
 
 def _files(package):
@@ -23,6 +36,45 @@ def test_both_installs_hold_the_whole_package(repository, from_wheel, from_git):
     assert installed == _files(from_git.package)
 
 
+def _lines_under(heading):
+    readme = (ROOT / "README.md").read_text("utf-8")
+    return re.search(rf"# {heading}\n[^#]*?```sh\n(.*?)```", readme, re.DOTALL)[1].splitlines()
+
+
+def _typed(lines, folder, env):
+    """What these lines print, in a new folder."""
+    folder.mkdir()
+    printed = ""
+    for line in lines:
+        match shlex.split(line, comments=True):
+            case ["cd", inner]:
+                folder /= inner
+            case words:
+                ran = subprocess.run(words, cwd=folder, env=env, capture_output=True, text=True)
+                assert ran.returncode == 0, f"{line}\n{ran.stdout}\n{ran.stderr}"
+                printed += ran.stdout
+    return " ".join(printed.split())
+
+
+@pytest.mark.parametrize("source", ["from_wheel", "from_git"])
+def test_a_newcomer_can_take_each_way_in(request, source, workspace):
+    """As after `uv tool install`, with no `python` on the path, and no git identity or model."""
+    installed, programs, home = request.getfixturevalue(source), workspace / "bin", workspace / "me"
+    programs.mkdir(), home.mkdir()
+    for program in filter(None, map(shutil.which, (installed.contlab, "git", "bwrap"))):
+        (programs / Path(program).name).symlink_to(program)
+    env = {"PATH": str(programs), "HOME": str(home), "HF_HUB_OFFLINE": "1", "LANG": "C.UTF-8"}
+    before = _files(installed.package)
+    walks = [(["contlab demo --offline", "contlab ledger contlab-demo/research"], STORY)]
+    walks += [(_lines_under(heading), said) for heading, said in reversed(WAYS_IN.items())]
+    with ThreadPoolExecutor(2) as pool:
+        folders = [workspace / str(number) for number in range(len(walks))]
+        printed = pool.map(lambda walk, folder: _typed(walk[0], folder, env), walks, folders)
+        for (_, due), said in zip(walks, printed, strict=True):
+            assert [words for words in due if words not in said] == [], said
+    assert _files(installed.package) == before
+
+
 def test_the_demo_tells_its_story_from_a_wheel(from_wheel):
     demo = json.loads(from_wheel.run("demo", "--json"))
     compared, rescored = demo["compared"], demo["rescored"]
@@ -31,6 +83,12 @@ def test_the_demo_tells_its_story_from_a_wheel(from_wheel):
         assert (strict["n"], strict["errors"], strict["cached"]) == (48, 0, 0)
         assert lenient["passed"] - strict["passed"] == strict["kinds"]["format"] > 15
     assert rescored["winner"] == "SmolLM2-360M"
+    trained, changes = demo["training"], demo["referee"]["confirmation"]["changes"]
+    assert {"plot", "review", "continued"} <= {*trained} and trained["continued"]["confirmed"]
+    assert [change["verdict"] for change in changes] == ["confirmed", "removed"]
+    flags = ("--budget=1", "--no-prune", "--yes", "--json")
+    again = from_wheel.run("continue", trained["review"]["run_id"], *flags)
+    assert [run["status"] for run in json.loads(again)["runs"]] == ["done"]
 
 
 def test_a_git_install_runs_the_demos_model_on_its_dataset(from_git):

@@ -4,9 +4,13 @@ import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from contlab import confinement
+from contlab.agent.referee.records import Change, Confirmation
+from contlab.cli.demo import _Story
 from contlab.evaluation.datasets import open_dataset
 from contlab.lab import demo
 from contlab.models.calls import DownloadError
@@ -24,9 +28,9 @@ def terse_but_only_adds(prompt):
 
 @pytest.fixture
 def no_training(monkeypatch):
-    """That half takes seconds, and has a test of its own."""
-    monkeypatch.setattr("contlab.cli.demo._tell_of_training", lambda _: None)
-    monkeypatch.setattr(demo, "train", lambda _: None)
+    """Those parts take seconds, and have tests of their own."""
+    monkeypatch.setattr(demo, "_train", lambda *_: None)
+    monkeypatch.setattr(demo, "_referee", lambda *_: None)
 
 
 @pytest.fixture
@@ -50,7 +54,7 @@ def test_the_shipped_targets_are_right():
             assert operations[operation](int(left), int(right)) == int(target)
 
 
-def test_rescoring_can_overturn_the_first_verdict_with_no_new_call(cli, models):
+def test_rescoring_can_overturn_the_first_verdict_with_no_new_call(cli, models, no_training):
     models(wordy=wordy, terse=terse_but_only_adds)
     made = cli("demo", "--json").json
     compared, rescored = made["compared"], made["rescored"]
@@ -79,14 +83,61 @@ def test_the_story_follows_the_replies(cli, server, models, no_training, order):
     assert "wordy beats terse by 70.8 points" in said
 
 
-def test_the_training_half_is_on_screen_before_a_model_is_downloaded(cli, monkeypatch):
+def test_with_no_git_python_or_network_the_training_part_still_shows(cli, monkeypatch):
     def unreachable(name):
         raise DownloadError("There is no network.")
 
     monkeypatch.setattr("contlab.models.local.open_local", unreachable)
+    monkeypatch.setenv("PATH", "")
     ran = cli("demo")
-    assert ran.code == 2 and "The demo needs the network once" in ran.err
-    assert "Overfit after epoch" in ran.out and "Confirmed" in ran.out
+    assert ran.code == 2 and "contlab demo --offline" in ran.err and "needs git" in ran.err
+    said = " ".join(ran.out.split())
+    assert "Overfit after epoch" in said and "Confirmed on 3 fresh seeds" in said
+    assert "The fix does better." in said and "referee" not in said
+    assert max(map(len, ran.out.splitlines())) <= 80
+
+
+@pytest.mark.integration
+def test_its_own_code_needs_no_consent_where_none_can_be_confined(store, workspace, monkeypatch):
+    def absent(_):
+        raise confinement.UnavailableError("it is not here")
+
+    monkeypatch.setattr(confinement, "METHODS", (confinement.Method("none", absent),))
+    monkeypatch.setattr(demo, "CHANGES", {"More context": "helpful-context"})
+    monkeypatch.setattr(demo, "_RUNS_TO_CONFIRM", 2)
+    made = demo._referee(store, workspace / "code", demo.Audience())
+    assert made.confirmation.gain > 0.3
+    assert "unconfined" in {each.code for each in made.confirmation.warnings}
+
+
+def test_each_demo_has_a_folder_of_its_own(cli, models, no_training):
+    models(wordy=wordy, terse=terse_but_only_adds)
+    Path("contlab-demo").write_text("mine")
+    folders = [Path(cli("demo", "--json").json["folder"]).name for _ in range(2)]
+    assert folders == ["contlab-demo-2", "contlab-demo-3"]
+    assert Path("contlab-demo").read_text() == "mine"
+
+
+def test_a_request_to_the_server_leaves_no_code_that_it_could_edit(store, models, monkeypatch):
+    models(wordy=wordy, terse=terse_but_only_adds)
+    monkeypatch.setattr(demo, "_train", lambda *_: None)
+    made = demo.run_demo(store)
+    assert made.rescored and not made.referee and not (made.folder / "research").exists()
+
+
+@pytest.mark.parametrize(
+    ("verdict", "interval", "said"),
+    [
+        ("removed", (-2, -1), "won by luck. It makes the model worse"),
+        ("removed", (-2, 1), "showed no gain on fresh seeds"),
+        ("unproven", (-1, 2), "do not prove its gain. On this machine, the referee found no lucky"),
+        ("confirmed", (1, 2), "is a real gain. On this machine, the referee found no lucky"),
+    ],
+)
+def test_the_story_follows_the_referee(capfd, verdict, interval, said):
+    found = {"verdict": verdict, "effect": sum(interval) / 2, "interval": interval}
+    _Story().confirmed(Confirmation(changes=[Change(run_id="", message="It", number=1, **found)]))
+    assert said in " ".join(capfd.readouterr().out.split())
 
 
 def test_failed_calls_are_not_told_as_a_result(cli, models, no_training, quick_retries):
@@ -106,7 +157,9 @@ def test_with_no_network_it_says_what_it_needs(tmp_path):
             "NO_PROXY": "127.0.0.1",
         }
         ours = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
-        command = [sys.executable, "-m", "contlab", "demo", "--json"]
+        only_models = "from contlab.lab import demo; demo._train = demo._referee = lambda *_: None"
+        start = f"{only_models}; from contlab.cli.main import main; main()"
+        command = [sys.executable, "-c", start, "demo", "--json"]
         ran = subprocess.run(command, env=ours | hub, capture_output=True, text=True)
     assert (ran.returncode, ran.stdout) == (2, "")
     assert "The demo needs the network once" in ran.stderr

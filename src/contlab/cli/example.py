@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rich.text import Text
 
+from contlab import confinement
 from contlab.cli.output import Json, emit, print_next
 from contlab.lab.example import EXAMPLES, Copied, copy_example
 from contlab.terminal import labelled, out, plain, print_line
@@ -46,4 +47,5 @@ def _render(copied: Copied) -> None:
         command = plain(shlex.join(["cd", copied.folder.as_posix()]))
         out.print(Text.assemble(("Go there: ", "dim"), (command, "cyan")), soft_wrap=True)
     purpose, arguments = _FIRST_STEPS[copied.name]
-    print_next(purpose, *shlex.split(arguments))
+    needs_consent = copied.name == "research" and not confinement.in_force()
+    print_next(purpose, *shlex.split(arguments), *["--allow-unconfined-code"] * needs_consent)

@@ -1,7 +1,11 @@
 """A small neural language model: it predicts each letter from those before it."""
 
 import argparse
+import os
 from pathlib import Path
+
+# On matrices this small, threads gain nothing, and on a busy machine they cost minutes.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
 from text import LETTERS, examples, log_probabilities
