@@ -16,6 +16,7 @@ from pydantic import BaseModel
 
 from contlab import settings
 from contlab.errors import InputError, StoreError, explained, suggest
+from contlab.system import paths
 
 _LONGEST_VALUE = 4096  # longer than any key or address
 _SHORTEST_WITH_A_TAIL = 12  # so that the four characters shown are at most a third of a key
@@ -92,8 +93,7 @@ def save(changes: Mapping[str, str | None], providers: Collection[str] = ()) -> 
         tempfile.TemporaryDirectory(dir=path.parent, prefix=".env-") as folder,
     ):
         draft = Path(folder, ".env")
-        draft.write_bytes(path.read_bytes() if path.exists() else b"")
-        draft.write_text(draft.read_text("utf-8-sig"), "utf-8")
+        draft.write_text(path.read_text("utf-8-sig") if path.exists() else "", "utf-8")
         for name, value in checked.items():
             if value or name in inherited:  # a blank line outranks the project's value
                 set_key(draft, name, value, quote_mode="auto")
@@ -101,7 +101,7 @@ def save(changes: Mapping[str, str | None], providers: Collection[str] = ()) -> 
                 unset_key(draft, name)
         draft.chmod(0o600)
         _keep_out_of_git()
-        draft.replace(path)
+        paths.replace(draft, path)
 
 
 def _known(name: str) -> _Known:

@@ -4,6 +4,7 @@ import filecmp
 import os
 import re
 import shutil
+import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -15,6 +16,7 @@ from contlab.errors import InputError
 
 _UPLOADS = "uploads"
 _FILE_NAME = re.compile(r"[^./\\:\s][^/\\:]{0,119}")
+_NOT_ON_WINDOWS = re.compile(r'[<>"|?*]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d) *(\.|$)', re.I)
 # As Python's codec and pydantic say it. Pydantic's errors do not keep their cause.
 _NOT_UNICODE = re.compile(r"surrogates not allowed|string_unicode")
 _SECRET_FILE = re.compile(
@@ -34,6 +36,9 @@ def confined(given: str) -> Path:
     """`given` relative to the workspace. Links are followed first; hidden files are refused."""
     root = settings.workspace().resolve()
     try:
+        # Windows would sign in to the host of a network path, only to resolve it.
+        if (root / given).drive.lower() not in (root.drive.lower(), Path.cwd().drive.lower()):
+            raise ValueError("It is on another drive.")
         inside = (root / given).resolve().relative_to(root)
         (root / inside).exists()
     except (ValueError, OSError, RuntimeError) as error:
@@ -48,7 +53,8 @@ def confined(given: str) -> Path:
 def for_agent(given: str, lab_home: Path) -> Path:
     """As `confined`, for a model: the lab's own folder and files named like secrets are closed."""
     inside = confined(given)
-    in_lab = inside.resolve().is_relative_to(lab_home.resolve())
+    # In any letter case, since on macOS each names the same folder.
+    in_lab = Path(str(inside.resolve()).lower()).is_relative_to(str(lab_home.resolve()).lower())
     if in_lab or any(map(_SECRET_FILE.search, inside.parts)):
         raise InputError(f"{given} is in the lab's own folder, or named like a secret.")
     return inside
@@ -105,7 +111,8 @@ def refusal_of_name(error: Exception) -> InputError | None:
 
 
 def check_file_name(name: str) -> None:
-    if not (_FILE_NAME.fullmatch(name) and name.isprintable() and len(name.encode()) < 240):
+    is_plain = _FILE_NAME.fullmatch(name) and name.isprintable() and len(name.encode()) < 240
+    if not is_plain or (sys.platform == "win32" and _NOT_ON_WINDOWS.search(name)):
         raise InputError(f"{name[:200]!r} is not a plain file name. Rename the file.")
 
 

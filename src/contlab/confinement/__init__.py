@@ -65,6 +65,8 @@ def _bubblewrap(reach: Reach) -> list[str]:
 
 
 def _landlock(reach: Reach, *, namespaces: bool) -> list[str]:
+    if sys.platform != "linux":
+        raise UnavailableError("it is a part of Linux")
     if not (abi := landlock.abi()):
         raise UnavailableError("the kernel does not offer it")
     if abi < landlock.GUARDS_TRUNCATION and not namespaces:
@@ -99,6 +101,8 @@ METHODS = (
 @cache
 def problem_with(method: Method) -> str | None:
     """Why Python does not start under it. Only trying tells, since policies may forbid it."""
+    if sys.platform != "linux":
+        return "it needs Linux"
     try:
         words = method.command([sys.executable, "-I", "-S", "-c", "pass"])
         tried = subprocess.run(
@@ -119,6 +123,8 @@ def in_force() -> Method | None:
 
 def problems() -> str:
     """Why none is in force."""
+    if sys.platform != "linux":
+        return "Only Linux can" + (", as under WSL 2." if sys.platform == "win32" else ".")
     return f"Bubblewrap: {problem_with(METHODS[0])}. Landlock: {problem_with(METHODS[-1])}."
 
 
@@ -128,8 +134,8 @@ def refusal() -> str | None:
         return None
     return (
         "This system cannot confine code that a model wrote, so it could read and change your "
-        f"files, and use the network. {problems()} Run this on Linux with either one, or add "
-        "--allow-unconfined-code if you accept that."
+        f"files, and use the network. {problems()} Run this on Linux with bubblewrap or Landlock, "
+        "or add --allow-unconfined-code if you accept that."
     )
 
 

@@ -11,6 +11,9 @@ import stat
 import struct
 import sys
 
+TYPE_CHECKING = False
+assert sys.platform == "linux" or not TYPE_CHECKING  # elsewhere it is imported, and never used
+
 GUARDS_TRUNCATION, GUARDS_SOCKETS = 3, 9
 """The versions of Landlock from which it guards these."""
 _SCOPES_FROM = 6
@@ -33,7 +36,7 @@ _SET_SECCOMP, _FILTER, _NO_NEW_PRIVILEGES, _CAPABILITIES_V3 = 22, 2, 38, 0x20080
 def abi() -> int:
     """The kernel's version of Landlock, or 0."""
     try:
-        return _call("syscall", _CREATE_RULESET, 0, 0, 1) if sys.platform == "linux" else 0
+        return _call("syscall", _CREATE_RULESET, 0, 0, 1)
     except OSError:
         return 0
 

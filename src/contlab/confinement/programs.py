@@ -2,13 +2,13 @@
 
 import os
 import re
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
 from contlab import settings
+from contlab.system import shell
 
 _GPU_DEVICES = ("nvidia*", "dri", "kfd", "dxg", "accel*")
 # Drivers and their settings, and the compiler that torch.compile and Triton call.
@@ -19,12 +19,16 @@ _TOOLS = (
     *("etc/hosts", "etc/nsswitch.conf", "etc/R", "etc/java-*", "etc/python3*"),
 )
 _OF_AN_ENVIRONMENT = ("bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg")
+# From an environment's `lib`, or from a whole conda environment. Windows has no `python*` level.
+_PACKAGES = [f"{lib}{python}site-packages" for lib in ("", "lib/") for python in ("python*/", "")]
 _MOST_LINKS = 10  # from a program's name to its file
 _PASSED_ON = re.compile(
     r"PATH|HOME|USER|LOGNAME|LANG|LANGUAGE|TZ|TERM|LD_LIBRARY_PATH|LD_PRELOAD|VIRTUAL_ENV|CC|CXX"
     r"|XDG_CACHE_HOME|HF_(HOME|HUB_CACHE|DATASETS_CACHE)|TOKENIZERS_PARALLELISM|\w+_NUM_THREADS"
     r"|(LC|CUDA|CUBLAS|CUDNN|NVIDIA|NCCL|HIP|HSA|ROCM|ROCR|OMP|MKL|KMP|OPENBLAS|TORCH|PYTORCH|TF"
     r"|XLA|JAX|KERAS|CONDA|MAMBA|PYENV|JULIA|R|SLURM)_\w+|PYTHON\w+|UV_(PYTHON|PROJECT)\w*"
+    r"|DYLD_\w+|SYSTEM(ROOT|DRIVE)|WINDIR|COMSPEC|PATHEXT|USER(NAME|PROFILE)|(LOCAL)?APPDATA"
+    r"|HOME(DRIVE|PATH)|PROGRAM(DATA|FILES.*)|NUMBER_OF_PROCESSORS|PROCESSOR_\w+"
 )
 _LIKE_A_SECRET = re.compile(r"KEY|TOKEN(?!IZER)|SECRET|PASS|CREDENTIAL|AUTH|JWT", re.IGNORECASE)
 _CACHES = (
@@ -57,7 +61,7 @@ def environment(words: Sequence[str], given: Mapping[str, str], scratch: Path) -
         usual = given.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
         kept = {"HF_HOME": f"{usual}/huggingface", "TORCH_HOME": f"{usual}/torch"} | kept
         caches["XDG_CACHE_HOME"] = str(scratch)
-    return kept | caches | _OFFLINE | {"TMPDIR": str(scratch)}
+    return kept | caches | _OFFLINE | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
 
 
 def installations(words: Sequence[str], folders: Sequence[Path]) -> list[Path]:
@@ -72,7 +76,7 @@ def installations(words: Sequence[str], folders: Sequence[Path]) -> list[Path]:
     for word in (*words, "python", "python3"):
         path = folders[0] / word
         with suppress(OSError, ValueError):
-            if program := shutil.which(path if "/" in word else word):
+            if program := shell.find_program(word, folders[0]):
                 found += _program(Path(os.path.normpath(program)))
             prefixes += [path] if _is_environment(path) else []  # as in `conda run -p PATH`
     for flag, name in pairwise(words):
@@ -89,23 +93,24 @@ def installations(words: Sequence[str], folders: Sequence[Path]) -> list[Path]:
 def import_paths(installed: Sequence[Path]) -> list[Path]:
     """Where PYTHONPATH and editable installs make Python look, outside its environment."""
     found = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-    for packages in (each for path in installed for each in path.glob("python*/site-packages")):
+    for packages in (each for path in installed for at in _PACKAGES for each in path.glob(at)):
         for file in packages.glob("*.pth"):
             found += file.read_text("utf-8", errors="replace").splitlines()
         for file in packages.glob("__editable__*finder.py"):
             mapping = re.search(
                 r"^MAPPING.*", file.read_text("utf-8", errors="replace"), re.MULTILINE
             )
-            targets = re.findall(r": '(/[^']+)'", mapping[0]) if mapping else []
+            targets = re.findall(r": '([^']+)'", mapping[0]) if mapping else []
             found += [str(Path(target).parent) for target in targets]
-    return [Path(each).resolve() for each in dict.fromkeys(found) if each.startswith("/")]
+    return [Path(each).resolve() for each in dict.fromkeys(found) if Path(each).is_absolute()]
 
 
 def _program(path: Path) -> Iterator[Path]:
     """Each name on the way to its file, and what is installed with it."""
     for _ in range(_MOST_LINKS):
         yield path
-        prefix = path.parent.parent
+        # In a conda environment on Windows, Python lies at the top.
+        prefix = path.parent if (path.parent / "conda-meta").exists() else path.parent.parent
         if path.parent.name == "shims":  # pyenv's, which start what lies beside them
             yield prefix
         elif _is_environment(prefix) or any(prefix.glob("lib/python3*/os.py")):

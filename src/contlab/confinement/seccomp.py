@@ -5,6 +5,9 @@ import platform
 import socket
 import struct
 import sys
+from typing import TYPE_CHECKING
+
+assert sys.platform == "linux" or not TYPE_CHECKING  # elsewhere it is imported, and never used
 
 # Each call's number on x86-64 and on 64-bit Arm, which lacks some of the older ones.
 _MACHINES = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}

@@ -1,17 +1,17 @@
 """A job's folder, which is the truth about it: what to run, its output, and how it ended.
 
-The supervisor imports this, so it uses only the standard library.
+The supervisor imports this, so it loads nothing heavy.
 """
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from contlab.errors import StoreError
+from contlab.system import paths, processes
 
 VERSION = 2
 OUTPUT = "output.txt"
@@ -161,27 +161,15 @@ class Job:
     def stop_request(self) -> str | None:
         return next((path.name.removeprefix("stop.") for path in self.folder.glob("stop.*")), None)
 
-    @contextmanager
-    def locked(self) -> Iterator[int]:
+    def locked(self) -> AbstractContextManager[int]:
         """A descriptor to hand to the supervisor. The lock lasts until its last holder ends.
 
         That proves life where a process id would not, since ids are used again.
         """
-        import fcntl
-
-        with self._lock_file.open("w") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            yield file.fileno()
+        return processes.holding(self._lock_file)
 
     def is_locked(self) -> bool:
-        import fcntl
-
-        try:
-            with suppress(FileNotFoundError), self._lock_file.open() as file:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-        return False
+        return processes.is_held(self._lock_file)
 
 
 def _with_bounds(fields: dict[str, Any]) -> dict[str, Any]:
@@ -195,4 +183,4 @@ def _write(path: Path, record: Spec | Exit) -> None:
         json.dump(asdict(record), file)
         file.truncate()
         os.fsync(file.fileno())
-    draft.replace(path)
+    paths.replace(draft, path)

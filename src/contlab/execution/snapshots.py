@@ -16,6 +16,7 @@ from pathlib import Path
 
 from contlab import settings
 from contlab.registry import digest
+from contlab.system.paths import link, relative
 
 SOURCE = re.compile(r"\.(py|pyx|sh|bash|r|jl|lua|c|cc|cpp|cu|h|hpp|rs|go|java|js|ts|m|sql)$", re.I)
 _CONFIG = re.compile(r"\.(ya?ml|toml|json|jsonnet|gin|ini|cfg|conf)$", re.I)
@@ -94,7 +95,7 @@ class Code:
             target = place / path.relative_to(self.top)
             with suppress(FileNotFoundError):  # a live job may remove its own files
                 if linked:
-                    target.symlink_to(path)
+                    link(target, path)
                 elif path.is_dir():
                     target.mkdir(exist_ok=True)
                 else:
@@ -103,7 +104,7 @@ class Code:
 
     @cached_property
     def _words(self) -> list[str]:
-        return [argument.rpartition("=")[2] for argument in self.arguments]
+        return [argument.rpartition("=")[2].replace(os.sep, "/") for argument in self.arguments]
 
     @cached_property
     def _own(self) -> dict[str, str]:
@@ -112,7 +113,7 @@ class Code:
         return self._code_among(filter(looks_like_code, paths), self.named)
 
     def _code_among(self, paths: Iterable[Path], named: Iterable[str] = ()) -> dict[str, str]:
-        names = [os.path.relpath(path, self.folder) for path in paths if path != self.ignored]
+        names = [relative(path, self.folder) for path in paths if path != self.ignored]
         found = hashes_of(self.folder, [*names, *named])
         return {name: found[name] for name in found if self._is_input(name)}
 
@@ -155,7 +156,7 @@ class Code:
     def _texts(self, names: Iterable[str]) -> list[str]:
         """The command line, and then each of these files."""
         files = ((self.folder / name).read_text("utf-8", errors="replace") for name in names)
-        return [" ".join(self.arguments), *files]
+        return [" ".join(self.arguments).replace(os.sep, "/"), *files]
 
     def _entries_above(self, top: Path) -> Iterator[tuple[Path, bool]]:
         """Links, but for the code that is used and the folders that lead to it or to the log."""
@@ -207,7 +208,7 @@ class Code:
 
     def _is_data(self, folder: Path) -> bool:
         sample = list(islice(files_under(folder), _MOST_FILES + 1))
-        is_settings = _SETTINGS.match(f"{folder.relative_to(self.folder)}/")
+        is_settings = _SETTINGS.match(f"{relative(folder, self.folder)}/")
         if is_settings or any(SOURCE.search(path.name) for path in sample):
             return False
         if DATA_FOLDER.fullmatch(folder.name):
@@ -222,8 +223,10 @@ class Code:
             return True
         if any(end < math.inf for _, end in self.runs):
             return False
-        name = os.path.relpath(path, self.folder)
-        return bool(_CHECKPOINT.fullmatch(name)) and name not in map(os.path.normpath, self._words)
+        name = relative(path, self.folder)
+        return bool(_CHECKPOINT.fullmatch(name)) and Path(name) not in map(
+            Path, map(os.path.normpath, self._words)
+        )
 
     def _children(self, folder: Path) -> list[Path]:
         try:

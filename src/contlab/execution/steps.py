@@ -10,6 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from contlab.execution.jobs import Bounds, Step
+from contlab.system import paths
 
 _LOADED_AS_CODE = re.compile(r"\.(py[cdiowx]?|so|sh|r|jl|js|toml|cfg|ini|ya?ml|_pth)$", re.I)
 _A_MODEL = re.compile(r"^(model|weights|params|pred|checkpoint|ckpt|best|last|out|submi)", re.I)
@@ -67,7 +68,9 @@ def _copy_outputs(source: Path, target: Path) -> None:
     for parent, folders, names in os.walk(source):
         place = target / Path(parent).relative_to(source)
         folders[:] = [
-            each for each in folders if not (each[0] == "." or (place / each).is_symlink())
+            each
+            for each in folders
+            if not (each[0] == "." or any(paths.is_link(at / each) for at in (Path(parent), place)))
         ]
         for name in names:
             file, is_code = Path(parent, name), name[0] == "." or _LOADED_AS_CODE.search(name)

@@ -14,11 +14,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from contlab import settings
 from contlab.execution import output, steps
 from contlab.execution.jobs import Ending, Exit, Job, Spec, Step
+from contlab.system import processes
 
 # Rare enough to be no load on a network file system.
 HEARTBEAT_SECONDS = 5
@@ -39,12 +41,6 @@ def command_for(job: Job, module: str = "contlab.execution.supervisor") -> list[
     return [sys.executable, "-P", "-m", module, str(job.folder)]
 
 
-def become_daemon() -> None:
-    """Leave the launcher's process tree. It waits for this, and so learns of a bad start."""
-    if os.fork():
-        os._exit(0)
-
-
 def supervise(job: Job, is_evicted: Callable[[], bool]) -> None:
     spec = job.spec()
     with suppress(OSError):
@@ -56,22 +52,9 @@ def supervise(job: Job, is_evicted: Callable[[], bool]) -> None:
     job.write_exit(record)
 
 
-def end_processes(job: Job, group: int | None = None, pipe: int | None = None) -> None:
-    """The command's process group and, on Linux, what has its mark or prints to its `pipe`.
-
-    A worker that gives itself a title writes over its environment, and so loses the mark.
-    """
-    _signal_group(group, signal.SIGKILL)
-    mark, found = os.fsencode(f"\0{_MARK}={job.folder}\0"), True
-    while found:
-        found = False
-        for process in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError):
-                marked = mark in b"\0" + (process / "environ").read_bytes()
-                if marked or str((process / "fd/2").readlink()) == f"pipe:[{pipe}]":
-                    os.kill(int(process.name), signal.SIGKILL)
-                    found = True
-        time.sleep(_POLL_SECONDS * found)
+def end_processes(job: Job, pipe: int | None = None) -> None:
+    """All that has the job's mark, or prints to its `pipe`."""
+    processes.end_marked(_MARK, str(job.folder), pipe)
 
 
 @contextmanager
@@ -134,20 +117,20 @@ def _run_process(
     hidden, started = settings.secrets(), time.time()
     files = [job.printed_by(step.name), job.errors_of(step.name)] if step.name else [job.output]
     try:
-        leader = subprocess.Popen(
+        group = processes.Group(
             step.command,
             cwd=step.cwd,
             env=step.env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE if step.name else subprocess.STDOUT,
-            start_new_session=True,
         )
     except (OSError, ValueError) as error:
         files[-1].write_text(settings.redact(f"{error}\n", hidden), "utf-8", errors="replace")
         return Exit("crashed", None, started, time.time())
+    leader = group.leader
     pipes = [pipe for pipe in (leader.stdout, leader.stderr) if pipe]
-    dismiss_watchdog = _start_watchdog(job, leader.pid, os.fstat(pipes[-1].fileno()).st_ino)
+    end_all = group.tie_to_us(partial(end_processes, job, os.fstat(pipes[-1].fileno()).st_ino))
     keepers = [
         threading.Thread(target=output.keep, args=(pipe, file, hidden), daemon=True)
         for pipe, file in zip(pipes, files, strict=True)
@@ -156,9 +139,9 @@ def _run_process(
         keeper.start()
     ending = _wait(job, is_evicted, lambda: _has_ended(leader, _POLL_SECONDS), timeout)
     if ending:
-        _signal_group(leader.pid, signal.SIGTERM)
+        group.ask_to_end()
         _has_ended(leader, _PREEMPTION_GRACE_SECONDS if ending == "preempted" else _GRACE_SECONDS)
-    dismiss_watchdog()
+    end_all()
     code, ended = leader.wait(), time.time()
     for keeper in keepers:
         keeper.join(_GRACE_SECONDS)  # a process that escaped may hold the pipe for ever
@@ -193,30 +176,6 @@ def _has_ended(process: subprocess.Popen[bytes], wait: float) -> bool:
     return process.returncode is not None
 
 
-def _signal_group(group: int | None, number: int) -> None:
-    if group:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(group, number)
-
-
-def _start_watchdog(job: Job, group: int, pipe: int) -> Callable[[], None]:
-    """It ends the job's processes when its pipe closes, as that does even on our kill -9."""
-    reading, writing = os.pipe()
-    if not (watchdog := os.fork()):
-        os.close(writing)
-        os.setsid()
-        os.read(reading, 1)
-        end_processes(job, group, pipe)
-        os._exit(0)
-
-    def dismiss() -> None:
-        os.close(writing)
-        os.waitpid(watchdog, 0)
-        _signal_group(group, signal.SIGKILL)  # in case the watchdog was killed first
-
-    return dismiss
-
-
 def _keep_log(log: Path, job: Job, since: float) -> None:
     files = [log]
     for parent, folders, names in os.walk(log):
@@ -235,11 +194,11 @@ def main(folder: str, *flags: str) -> None:
     """Unless it is a daemon, it does not outlive what started it."""
     signalled, parent, is_daemon = threading.Event(), os.getppid(), "--daemon" in flags
     # Handled and not ignored, since the command would inherit an ignored signal.
-    signal.signal(signal.SIGHUP, lambda *_: None)
-    signal.signal(signal.SIGINT, lambda *_: None)
+    for number in processes.TERMINAL_SIGNALS:
+        signal.signal(number, lambda *_: None)
     signal.signal(signal.SIGTERM, lambda *_: signalled.set())
     if is_daemon:
-        become_daemon()
+        processes.become_daemon()
     supervise(
         Job(Path(folder)), lambda: signalled.is_set() or not (is_daemon or os.getppid() == parent)
     )

@@ -4,7 +4,6 @@ As a program, this is the watcher behind `run --notify`. It reads its options on
 """
 
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -25,6 +24,7 @@ from contlab.lab import open_lab
 from contlab.options import BaseOptions, RunOptions
 from contlab.registry import Run, Status, Store
 from contlab.registry.records import ACTIVE, listed
+from contlab.system import processes, shell
 from contlab.training.experiment import Experiment, JudgedMetric, Value
 from contlab.training.readers.printed import patterns
 from contlab.training.report import TrainingReport, report
@@ -140,7 +140,8 @@ def run_words(store: Store, options: JobOptions, words: Sequence[str]) -> Traini
     first = Path(words[0])
     if first.suffix.lower() in (".yaml", ".yml") and words[1:]:
         raise InputError(f"{first} takes no {words[1]!r}. Give a value with --set NAME=VALUE.")
-    if shutil.which(words[0]) and not first.is_dir() and first.suffix not in (".yaml", ".yml"):
+    is_program = shell.find_program(words[0], Path.cwd())
+    if is_program and not first.is_dir() and first.suffix not in (".yaml", ".yml"):
         return _start(store, commands.Typed.of(words), options)
     if words[1:] or first.suffix in (".py", ".sh"):
         example = f"python {first}" if first.suffix == ".py" else "python train.py"
@@ -240,13 +241,12 @@ def watch(store: Store, options: WatchOptions) -> Watched:
 
 def _watch_in_background(store: Store, run_id: str, notify: list[str]) -> threading.Thread:
     """Watch apart from the terminal. The thread ends when the watcher has."""
-    watcher = subprocess.Popen(
+    watcher = processes.start_apart(
         [sys.executable, "-P", "-m", __name__],
         env={**os.environ, "CONTLAB_HOME": str(store.home.resolve())},
         stdin=subprocess.PIPE,  # an address holds a token, and `ps` shows arguments to every user
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,
     )
     assert watcher.stdin
     with watcher.stdin as pipe:
@@ -259,7 +259,7 @@ def _watch_in_background(store: Store, run_id: str, notify: list[str]) -> thread
 def _states(store: Store, options: WatchOptions) -> Iterator[Run]:
     """A path may name a log that its job has yet to make."""
     run_or_path = options.run_or_path
-    if (path := Path(run_or_path)).exists() or {"/", "."} & {*run_or_path}:
+    if (path := Path(run_or_path)).exists() or {"/", os.sep, "."} & {*run_or_path}:
         if evaluations_in(path):
             raise InputError(
                 f"{path} holds the results of an evaluation, which has no curve to watch. "

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from contlab.system import processes
+
 
 class Leases:
     def __init__(self, folder: Path) -> None:
@@ -19,7 +21,8 @@ class Leases:
 
     def release(self, lock: BaseFileLock) -> None:
         with suppress(OSError), self._guard():
-            Path(lock.lock_file).unlink(missing_ok=True)
+            with suppress(PermissionError):  # on Windows it is the release that removes the file
+                Path(lock.lock_file).unlink(missing_ok=True)
             lock.release()
         lock.release()
 
@@ -28,7 +31,7 @@ class Leases:
         if not path.exists():
             return False
         if not (os.access(self._folder, os.W_OK) and os.access(path, os.W_OK)):
-            return _is_locked(path)
+            return processes.is_held(path)  # a FileLock would open it to write
         with self._guard():
             lock = self._try(name)
             if lock:
@@ -54,17 +57,3 @@ class Leases:
         # Looking at a lease takes it for an instant, which nobody else may mistake for life.
         with FileLock(self._folder / "guard").acquire(poll_interval=0.002):
             yield
-
-
-def _is_locked(path: Path) -> bool:
-    """For a read-only lab, where `FileLock` fails because it opens the file to write."""
-    import fcntl
-
-    try:
-        with path.open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except FileNotFoundError:
-        return False
-    except BlockingIOError:
-        return True
-    return False

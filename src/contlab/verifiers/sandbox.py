@@ -2,7 +2,6 @@
 
 import json
 import os
-import selectors
 import signal
 import subprocess
 import sys
@@ -14,10 +13,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from contlab import confinement
+from contlab.system import paths, processes
 from contlab.verifiers.base import VerifierError
+from contlab.verifiers.child.limits import MEMORY, NEEDED
 
 _SCRIPTS = Path(__file__).with_name("child")
 _STARTUP_SECONDS = 120  # enough to import SymPy on a busy machine
+_LOOK_SECONDS = 0.1
 _LONGEST_LINE = 65_536  # bytes; our own lines are short, and the code under test may flood the pipe
 
 
@@ -28,8 +30,6 @@ class Child:
     """
 
     def __init__(self, script: str, packages: Mapping[str, Path] | None = None) -> None:
-        if os.name != "posix":
-            raise VerifierError("This verifier needs Linux, macOS or WSL, to limit its process.")
         command = [sys.executable, "-s", "-P", "-X", "utf8", str(_SCRIPTS / "limits.py")]
         command.append(str(_SCRIPTS / script))
         method, packages = confinement.in_force(), packages or {}
@@ -38,22 +38,22 @@ class Child:
             self._folder = tempfile.TemporaryDirectory("-contlab", ignore_cleanup_errors=True)
             folder = Path(self._folder.name).resolve()
             for name, path in packages.items():
-                (folder / name).symlink_to(path)
+                paths.link(folder / name, path)
             if method:
                 readable = [_SCRIPTS, *packages.values()]
                 command = method.command(command, readable=readable, writable=[folder])
             with tempfile.TemporaryFile(dir=folder) as complaints:
-                self._process = subprocess.Popen(
+                self._group = processes.Group(
                     command,
+                    memory=MEMORY,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=complaints,
                     cwd=folder,
-                    env={
-                        "PYTHONHASHSEED": "0"
-                    },  # so that the order of a set decides no verdict by lot
-                    start_new_session=True,
+                    # So that the order of a set decides no verdict by lot.
+                    env={"PYTHONHASHSEED": "0", **NEEDED},
                 )
+                self._process = self._group.leader
                 self._await_greeting(complaints)
         except (OSError, confinement.UnavailableError) as error:
             raise VerifierError(f"The verifier's process cannot start: {error}.") from error
@@ -80,25 +80,39 @@ class Child:
     def read(self, deadline: float) -> bytes:
         """The next line, or nothing once the child has ended. Raises TimeoutError."""
         assert self._process.stdout
-        with selectors.DefaultSelector() as selector:
-            selector.register(self._process.stdout, selectors.EVENT_READ)
-            while b"\n" not in self._pending:
-                left = deadline - time.monotonic()
-                if left <= 0 or not selector.select(left):
-                    raise TimeoutError
-                if not (data := os.read(self._process.stdout.fileno(), _LONGEST_LINE)):
-                    return b""
-                self._pending = self._pending[-_LONGEST_LINE:] + data
+        while b"\n" not in self._pending:
+            left = deadline - time.monotonic()
+            if left <= 0 or not processes.can_read(self._process.stdout, left):
+                raise TimeoutError
+            if not (data := os.read(self._process.stdout.fileno(), _LONGEST_LINE)):
+                return b""
+            self._pending = self._pending[-_LONGEST_LINE:] + data
         line, _, self._pending = self._pending.partition(b"\n")
         return line + b"\n"
+
+    def answer(self, deadline: float) -> bytes | None:
+        """As `read`, of a script that limits its own CPU time. None if that ran out."""
+        line = self.read(deadline)
+        if sys.platform != "win32":
+            return None if not line and self.close() == -signal.SIGPROF else line
+        # Windows has no such timer, so the script first says how long it may take from now.
+        spent = line and self._cpu_seconds() + float(line)
+        while spent and self._cpu_seconds() < spent:
+            with suppress(TimeoutError):
+                return self.read(time.monotonic() + _LOOK_SECONDS)
+            if time.monotonic() > deadline:
+                raise TimeoutError
+        return None if spent else line
+
+    def _cpu_seconds(self) -> float:
+        return sum(ran for ran, _ in processes.times(self.session).values())
 
     def close(self) -> int:
         """End the child and its process group. Returns its exit status, or minus its signal."""
         if self._process.returncode is None:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+            self._group.kill()
         with suppress(OSError), self._process:
             pass  # leaving closes the pipes
         self._folder.cleanup()
         status = self._process.wait()
-        return 128 - status if status > 128 else status
+        return 128 - status if 128 < status < 256 else status

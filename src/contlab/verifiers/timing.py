@@ -1,20 +1,18 @@
 """A time limit that a busy machine does not use up."""
 
-import os
-from contextlib import suppress
-from pathlib import Path
 from time import monotonic
 
+from contlab.system.processes import times as _times
 from contlab.verifiers.base import VerifierError
 
 _PATIENCE = 30  # times the limit; so code needs a thirtieth of a core to get a verdict
-_SHORTEST_WAIT = 0.05  # seconds; each look reads /proc
+_SHORTEST_WAIT = 0.05  # seconds; each look goes over all processes
 
 
 class TimeLimit:
     """On the processes of one session. Time spent waiting for a free core is not counted.
 
-    Only Linux tells that time. Elsewhere this is a limit on the clock.
+    Only Linux tells that time. Elsewhere it is estimated, in the code's favour.
     """
 
     def __init__(self, session: int, seconds: float) -> None:
@@ -41,16 +39,3 @@ class TimeLimit:
             raise VerifierError("This machine is too busy to tell whether the code ends in time.")
         self.deadline = monotonic() + max(left, _SHORTEST_WAIT)
         return True
-
-
-def _times(session: int) -> dict[Path, tuple[float, float]]:
-    """For each thread, the seconds that it has run, and that it has waited to run."""
-    times = {}
-    with suppress(OSError):
-        for process in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
-            with suppress(OSError):
-                if os.getsid(int(process)) == session:
-                    for file in Path("/proc", process).glob("task/*/schedstat"):
-                        ran, waited, _ = file.read_text().split()
-                        times[file] = int(ran) / 1e9, int(waited) / 1e9
-    return times

@@ -1,11 +1,11 @@
 """This machine: the supervisor is a daemon, and its GPUs are chosen here."""
 
 import os
-import shutil
 import socket
 import subprocess
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from math import ceil
 from pathlib import Path
@@ -15,14 +15,16 @@ from contlab.errors import InputError
 from contlab.execution import supervisor
 from contlab.execution.backends import State
 from contlab.execution.jobs import Exit, Job, Spec
+from contlab.system import processes, shell
 
 # Another machine's lock may not show on a shared disk. This allows for its clock and its cache.
 _SILENT_SECONDS = 60 * supervisor.HEARTBEAT_SECONDS
+_ERRORS = "supervisor.txt"
 
 
 def check(spec: Spec, key: str = "command") -> int:
     program = spec.command[0]
-    if not shutil.which(Path(spec.cwd, program) if "/" in program else program):
+    if not shell.find_program(program, spec.cwd):
         raise InputError(
             f"The experiment's {key} starts with {program!r}, which is not a program here. "
             f"Activate the environment that has it, or give its path in `{key}`."
@@ -41,7 +43,7 @@ def poll(job: Job) -> State:
     if record := job.exit():
         return record
     if not job.heartbeat.exists():
-        return Exit("never_started")
+        return Exit("never_started", detail=_last_complaint(job))
     elsewhere = job.heartbeat.read_text() != socket.gethostname()
     if elsewhere and time.time() - job.heartbeat.stat().st_mtime < _SILENT_SECONDS:
         return "running"
@@ -55,19 +57,25 @@ def cancel(job: Job) -> None:
 
 def start_daemon(job: Job, command: list[str]) -> None:
     """`command` must call `become_daemon`. It holds the job's lock, and none of our streams."""
-    errors = job.folder / "supervisor.txt"
+    errors = job.folder / _ERRORS
     with job.locked() as lock, errors.open("wb") as file:
-        started = subprocess.run(
+        has_started = processes.start_daemon(
             [*command, "--daemon"],
             cwd=settings.workspace(),
             stdin=subprocess.DEVNULL,
             stdout=file,
             stderr=file,
-            pass_fds=[lock],
-            start_new_session=True,
+            lock=lock,
         )
-    if started.returncode:
+    if not has_started:
         raise InputError(f"The job's supervisor did not start. {errors} says why.")
+
+
+def _last_complaint(job: Job) -> str:
+    with suppress(FileNotFoundError):
+        if lines := (job.folder / _ERRORS).read_text("utf-8", errors="replace").splitlines():
+            return f"Its supervisor's last line: {settings.redact(lines[-1])[:300]}"
+    return ""
 
 
 def with_gpus(spec: Spec, others: Mapping[Path, Spec], *, parallel: bool) -> Spec:

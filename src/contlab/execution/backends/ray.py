@@ -24,6 +24,7 @@ from contlab.errors import InputError, missing_extra
 from contlab.execution import shipping, supervisor
 from contlab.execution.backends import MOST_AT_ONCE, local
 from contlab.execution.jobs import Exit, Job, Spec, Step
+from contlab.system import processes
 
 # All of it goes out with every job, through Ray's object store.
 MAX_SENT_BYTES = 2 * 2**30
@@ -244,7 +245,7 @@ if __name__ == "__main__":
     # Ray must find Trainer under its module's real name.
     from contlab.execution.backends import ray as this
 
-    supervisor.become_daemon()
+    processes.become_daemon()
     relayed = Job(Path(sys.argv[1]))
     relayed.reserve_exit()
     relayed.write_exit(this.relay(relayed))

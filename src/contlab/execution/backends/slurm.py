@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -45,6 +46,8 @@ _LAST_WORDS = {
 
 
 def check(spec: Spec) -> int:
+    if sys.platform == "win32":
+        raise InputError("--executor slurm does not run on Windows. Use the cluster's login node.")
     for name in _OURS:
         if name in spec.options:
             raise InputError(f"contlab sets sbatch's --{name} itself. Take it out of `slurm`.")

@@ -80,6 +80,14 @@ def _latex(expected: str, answer: str) -> str:
     return "ok" if verify(wanted, found, timeout_seconds=None) else "mismatch"
 
 
+def _limit_cpu(seconds: float) -> None:
+    """0 lifts the limit. On Windows the parent keeps the time."""
+    if sys.platform != "win32":
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+    elif seconds:
+        print(seconds, flush=True)
+
+
 def _main() -> None:
     logging.disable()
     print("{}", flush=True)
@@ -90,12 +98,12 @@ def _main() -> None:
         if compare not in warm:  # what the libraries load on first use is not the reply's time
             compare(*(_FIRST_LATEX if request["latex"] else _FIRST_SYMBOLIC))
             warm.add(compare)
-        signal.setitimer(signal.ITIMER_PROF, SECONDS)
+        _limit_cpu(SECONDS)
         try:
             response = {"code": compare(request["expected"], request["answer"])}
         except Exception as error:
             response = {"error": repr(error)}
-        signal.setitimer(signal.ITIMER_PROF, 0)
+        _limit_cpu(0)
         print(json.dumps(response), flush=True)
 
 

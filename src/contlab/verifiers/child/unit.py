@@ -2,11 +2,9 @@
 
 import ast
 import builtins
-import fcntl
 import inspect
 import json
 import os
-import pwd
 import re
 import signal
 import sys
@@ -22,6 +20,13 @@ from typing import Any
 from contlab.verifiers.child.solutions import Block, blocks_in, completing, run
 
 _TEST_FILE = "checks.py"
+_NOT_ON_WINDOWS = re.compile(
+    r"No module named '_?(?:fcntl|resource|pwd|grp|termios|curses|readline|syslog|crypt)'"
+    r"|(?:module '(?:os|signal|time|socket|select)' has no attribute|cannot import name) "
+    r"'(?:SIG[A-Z\d]+|ITIMER_[A-Z]+|alarm|setitimer|fork|killpg|[gs]ete?[ugs]id|mkfifo|chown"
+    r"|uname|statvfs|getloadavg|sysconf|tzset|AF_UNIX|e?poll)'"
+    r"|cannot find context for 'fork\w*'"
+)
 
 
 class BrokenTestsError(Exception):
@@ -181,23 +186,32 @@ def _outcome(request: dict[str, Any]) -> dict[str, Any]:
 
 def _settle_in(longest: float) -> None:
     """Give the code what it may expect of a machine, and end it if the lab cannot."""
-    signal.alarm(int(longest) + 5)
-    lab = os.dup(0)  # SIGIO, which is fatal, comes when the lab's end of this pipe closes
-    fcntl.fcntl(lab, fcntl.F_SETOWN, os.getpid())
-    fcntl.fcntl(lab, fcntl.F_SETFL, os.O_ASYNC)
-    for stream in (0, 1, 2):
-        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
     folder = os.getcwd()  # noqa: PTH109
     sys.path.append(folder)
-    user = pwd.struct_passwd(("user", "", os.getuid(), os.getgid(), "", folder, ""))
-    pwd.getpwuid = lambda _: user  # libraries ask it for a home folder
+    if sys.platform == "win32":  # it ends with the lab's job object
+        os.environ.update(USERPROFILE=folder, USERNAME="user", TEMP=folder)
+    else:
+        import fcntl
+        import pwd
+
+        signal.alarm(int(longest) + 5)
+        if sys.platform == "linux":
+            lab = os.dup(0)  # SIGIO, which is fatal, comes when the lab's end of this pipe closes
+            fcntl.fcntl(lab, fcntl.F_SETOWN, os.getpid())
+            fcntl.fcntl(lab, fcntl.F_SETFL, os.O_ASYNC)
+        user = pwd.struct_passwd(("user", "", os.getuid(), os.getgid(), "", folder, ""))
+        pwd.getpwuid = lambda _: user  # libraries ask it for a home folder
+    for stream in (0, 1, 2):
+        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
 
 
-def _our_limit(error: BaseException | None) -> str | None:
+def _our_limit(problem: str, error: BaseException | None) -> str | None:
     """Why the code may have failed for the way that it was run, and not for what it says."""
     if isinstance(error, ImportError) and "cannot open shared object" in str(error):
         return f"a library cannot be loaded ({error})"
-    if "multiprocessing.managers" in sys.modules:
+    if sys.platform == "win32" and (lacking := _NOT_ON_WINDOWS.search(problem)):
+        return f"it needs what Windows lacks ({lacking[0]}). Run it under WSL"
+    if sys.platform == "linux" and "multiprocessing.managers" in sys.modules:
         try:
             import_module("socket").socket(import_module("socket").AF_UNIX).close()
         except PermissionError:
@@ -218,7 +232,7 @@ def _main() -> None:
     except BaseException as error:
         outcome = {"problem": f"The code stopped with {type(error).__name__}: {str(error)[:200]}"}
         stopped = error
-    if outcome.get("problem") and (limit := _our_limit(stopped)):
+    if outcome.get("problem") and (limit := _our_limit(outcome["problem"], stopped)):
         outcome = {"limit": limit[:300]}
     if os.getpid() == process:  # and not a fork that came back here
         print("\n" + dumps({**outcome, "token": request["token"]}), file=channel, flush=True)

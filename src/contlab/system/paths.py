@@ -1,0 +1,60 @@
+"""Paths that are stored, links, and files that are replaced while others read them."""
+
+import os
+import stat
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# A reader, or a virus scanner, keeps a small file open for far less than this.
+_PATIENCE_SECONDS = 5
+_PAUSE_SECONDS = 0.005
+
+
+def relative(path: str | Path, start: str | Path) -> str:
+    """With `/` on every system. In full if it is on another drive, to which no `..` leads."""
+    try:
+        return os.path.relpath(path, start).replace(os.sep, "/")
+    except ValueError:
+        return Path(path).absolute().as_posix()
+
+
+def replace(draft: Path, path: Path) -> Path:
+    """As `Path.replace`, which on Windows fails while anyone has either file open."""
+    return patiently(lambda: draft.replace(path))
+
+
+def patiently(action: Callable[[], T]) -> T:
+    """On Windows, wait a little for a file that another process is using."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while sys.platform == "win32" and time.monotonic() < deadline:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(_PAUSE_SECONDS)
+    return action()
+
+
+def link(path: Path, target: Path) -> None:
+    """Make `path` lead to `target`, which is given in full."""
+    try:
+        path.symlink_to(target)
+    except OSError:
+        if sys.platform != "win32":
+            raise
+        from contlab.system import windows
+
+        windows.link_without_privilege(path, target)
+
+
+def is_link(path: Path) -> bool:
+    """Also a Windows junction, which `Path.is_symlink` misses and `os.walk` enters."""
+    if sys.platform == "win32":
+        with suppress(OSError):
+            if path.lstat().st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
+                return True
+    return path.is_symlink()
