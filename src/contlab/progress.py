@@ -16,6 +16,12 @@ class Task:
     done: float = 0
     detail: str = ""
 
+    @property
+    def count(self) -> str:
+        if self.total:
+            return f"{self.done:,.0f}/{self.total:,.0f}"
+        return f"{self.done:,.0f}" if self.done else ""
+
 
 class Display:
     def start(self, task: Task) -> None: ...

@@ -3,9 +3,7 @@
 import os
 import re
 import sys
-import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.console import Console, RenderableType
@@ -17,9 +15,6 @@ from rich.text import Text
 from contlab import progress
 
 WIDEST_PROSE = 100
-# Short work shows life soon, and long work does not flood a CI log.
-_SECONDS_TO_FIRST_LINE = 2
-_SECONDS_BETWEEN_LINES = 15
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -53,63 +48,17 @@ def plain(text: str, limit: int | None = None) -> str:
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
-class _Terminal(progress.Display):
-    def __init__(self) -> None:
-        self._tasks: list[progress.Task] = []
-        self._live = Live(
-            console=err, get_renderable=self._bars, transient=True, redirect_stdout=False
-        )
+def live_bars(tasks: list[progress.Task]) -> Live:
+    """A bar for each of the tasks that are in the list when it is drawn."""
 
-    def start(self, task: progress.Task) -> None:
-        self._tasks.append(task)
-        if _can_redraw():
-            self._live.start()
-
-    def finish(self, task: progress.Task) -> None:
-        self._tasks.remove(task)
-        if not self._tasks:
-            self._live.stop()
-
-    def note(self, message: str) -> None:
-        err.print(plain(message), style="dim", soft_wrap=True)
-
-    def log_until(self, ended: threading.Event) -> None:
-        pause = min(_SECONDS_TO_FIRST_LINE, _SECONDS_BETWEEN_LINES)
-        while not ended.wait(pause):
-            pause = min(2 * pause, _SECONDS_BETWEEN_LINES) if self._tasks else pause
-            for task in list(self._tasks):
-                state = f"{_count(task)} {task.detail}".strip()
-                self.note(f"{task.label}: {state or 'working'}")
-
-    def _bars(self) -> RenderableType:
+    def bars() -> RenderableType:
         grid = Table.grid(padding=(0, 2))
-        for task in list(self._tasks):
+        for task in list(tasks):
             bar = ProgressBar(task.total, task.done, width=24)
-            grid.add_row(plain(task.label), bar, _count(task), plain(task.detail))
+            grid.add_row(plain(task.label), bar, task.count, plain(task.detail))
         return grid
 
-
-def _can_redraw() -> bool:
-    """A notebook or a CI log forces colour, but cannot move the cursor."""
-    return err.is_terminal and err.file.isatty() and not err.is_dumb_terminal
-
-
-def _count(task: progress.Task) -> str:
-    if task.total:
-        return f"{task.done:,.0f}/{task.total:,.0f}"
-    return f"{task.done:,.0f}" if task.done else ""
-
-
-@contextmanager
-def showing_progress() -> Iterator[None]:
-    display, ended = _Terminal(), threading.Event()
-    if not _can_redraw():
-        threading.Thread(target=display.log_until, args=(ended,), daemon=True).start()
-    try:
-        with progress.shown_on(display):
-            yield
-    finally:
-        ended.set()
+    return Live(console=err, get_renderable=bars, transient=True, redirect_stdout=False)
 
 
 def table(*headers: str, right: tuple[str, ...] = ()) -> Table:
@@ -128,6 +77,14 @@ def print_table(named: dict[str, list[str]], text: int = 1) -> None:
         out.print(made)
 
 
+def width_of(named: dict[str, list[str]], wrapped: Sequence[str] = ()) -> int:
+    """What a table takes, if the `wrapped` columns break between words and no others break."""
+    return sum(
+        2 + max(map(len, " ".join([name, *cells]).split() if name in wrapped else [name, *cells]))
+        for name, cells in named.items()
+    )
+
+
 def labelled(rows: Iterable[tuple[str, str | Text]], style: str = "dim", gap: int = 2) -> Table:
     """Texts that wrap, each beside its label."""
     grid = Table.grid(Column(style=style), Column(overflow="fold"), padding=(0, gap))
@@ -136,9 +93,25 @@ def labelled(rows: Iterable[tuple[str, str | Text]], style: str = "dim", gap: in
     return grid
 
 
+def print_list(title: str, entries: Sequence[tuple[str | Text, Text]]) -> None:
+    if entries:
+        out.print(f"\n{title}", style="bold")
+        grid = Table.grid(padding=(0, 1))
+        grid.add_column(no_wrap=True)
+        grid.add_column(overflow="fold")
+        for entry in entries:
+            grid.add_row(*entry)
+        out.print(grid, width=WIDEST_PROSE)
+
+
 def print_line(text: str, style: str = "") -> None:
     """Never wrapped, so that a path or a command in it can be copied."""
     out.print(plain(text), style=style, soft_wrap=True)
+
+
+def print_parts(console: Console, *parts: tuple[str, str]) -> None:
+    """One unwrapped line of texts, each with its style."""
+    console.print(Text.assemble(*parts), soft_wrap=True)
 
 
 def print_prose(text: str, style: str = "") -> None:

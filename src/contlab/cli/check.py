@@ -2,29 +2,38 @@
 
 from contlab.analyze.wording import count
 from contlab.cli.flags import flattened
-from contlab.cli.output import Json, emit, print_next, print_warning
+from contlab.cli.output import Json, emit, print_again, print_next, print_warning
 from contlab.evaluation.eval_file import is_eval_file
 from contlab.evaluation.integrity import Integrity
 from contlab.lab import compare as checking
 from contlab.lab import verify as verifying
-from contlab.terminal import out, plain, print_line, showing_progress, table
+from contlab.lab.models import defaults
+from contlab.progress_display import showing_progress
+from contlab.terminal import out, plain, print_line, table
 
 _ROWS_SHOWN = 50
 
 
 @flattened()
 def check(options: checking.CheckOptions, *, json: Json = False) -> int:
-    """List every problem in a dataset, with no model call. Exits 1 if there is any."""
+    """List every problem in a dataset or an eval.yaml, with no model call. Exits 1 on any."""
     with showing_progress():
         found = checking.check(options)
     for warning in found.warnings:
         print_warning(f"Warning: {warning.message}")
     emit(found, json, _render)
-    if found.ok and not json:
+    if not (found.ok or json):
+        print_again("After you fix them")
+    elif not json:
         given = options.model_dump(exclude={"dataset"})
         again = [f"--{name}={value}" for name, value in given.items() if value]
-        again += () if is_eval_file(options.dataset) else ("-m", "MODEL")
-        print_next("Compare models on it", "compare", str(options.dataset), *again)
+        again += () if is_eval_file(options.dataset) else ("-m", defaults()[0])
+        print_next(
+            "Run it" if is_eval_file(options.dataset) else "Ask a small model, with no key",
+            "compare",
+            str(options.dataset),
+            *again,
+        )
     return 0 if found.ok else 1
 
 
@@ -40,7 +49,7 @@ def _render(found: Integrity) -> None:
 
 @flattened()
 def verify(options: verifying.VerifyOptions, *, json: Json = False) -> int:
-    """Judge replies against verifiers. Exits with 1 if any fails."""
+    """Test scoring rules (verifiers) on replies that you give. Exits 1 if any reply fails."""
     with showing_progress():
         verified = verifying.verify(options)
     emit(verified, json, _render_verified)
@@ -61,3 +70,7 @@ def _render_verified(verified: verifying.Verified) -> None:
     passed, failed = len(results) - len(notable), len(verified.failures)
     scored = f", {len(notable) - failed:,} with only a score" if len(notable) > failed else ""
     out.print(f"{passed:,} passed, {failed:,} failed{scored}.", style="bold")
+    if failed:
+        print_again("After you change a reply or a rule")
+    else:
+        print_next("See every setting of the verifiers", "template", "schema", "verifier")

@@ -9,13 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from contlab.analyze.wording import count, dollars
 from contlab.cli.flags import flattened
 from contlab.cli.output import Json, emit, open_lab
 from contlab.evaluation.estimate import Estimate
 from contlab.lab import compare as comparing
 from contlab.registry import Store
-from contlab.terminal import out, print_prose, print_table
 
 if TYPE_CHECKING:
     from contlab.analyze.finishing import Finished
@@ -28,16 +26,18 @@ def compare(
     dry_run: Annotated[bool, Parameter(name=("--dry-run", "--estimate"))] = False,
     json: Json = False,
 ) -> int:
-    """Ask models a dataset, and test the differences.
+    """Score models or your own application on a dataset, and test whether they really differ.
 
     Args:
-        dry_run: Check everything and estimate the cost and the items needed, with no call.
+        dry_run: Call no model: check the set-up, and estimate the cost and the items needed.
     """
     with lab_with_stdout_kept() as store:
         ended = (comparing.estimate if dry_run else comparing.compare)(store, options)
     if not isinstance(ended, Estimate):
         return report_on(ended, json)
-    emit(ended, json, _render_estimate)
+    from contlab.cli.estimate import render
+
+    emit(ended, json, render)
     return 0
 
 
@@ -64,9 +64,9 @@ def resume(options: comparing.ResumeOptions, *, json: Json = False) -> int:
 
 @flattened(without=("timeout", "executor", "tags"))
 def rescore(options: comparing.RescoreOptions, *, json: Json = False) -> int:
-    """Score stored replies again as a child run. Only a judge is called, if you name one.
+    """Score stored replies again, as a new run. Only a judge is called, if you name one.
 
-    --verifier outranks the dataset's own verifiers.
+    --verifier is used in place of the dataset's own verifiers.
     """
     with lab_with_stdout_kept() as store:
         ended = comparing.rescore(store, options)
@@ -100,25 +100,3 @@ def report_on(finished: "Finished", json: bool) -> int:
 
     emit(finished.report, json, render)
     return finished.exit_code
-
-
-def _render_estimate(estimate: Estimate) -> None:
-    rows = estimate.models
-    out.print(f"{count(estimate.items, 'item')} checked. No model was called.", style="bold")
-    named = {
-        "model": [row.model for row in rows],
-        "calls": [f"{row.planned_calls:,}" for row in rows],
-        "cached": [f"{row.cached:,}" if row.cached else "" for row in rows],
-        "tokens in": [f"~{row.input_tokens:,}" for row in rows],
-        "out, at most": [f"{row.max_output_tokens:,}" for row in rows],
-        "cost": [(f"{dollars(r.min_cost)} to " if r.cost else "") + dollars(r.cost) for r in rows],
-    }
-    print_table(named)
-    out.print()
-    if estimate.sample_size:
-        print_prose(f"{estimate.sample_size.message}\n")
-    print_prose(
-        "The higher cost has every reply running to its cap. Leave out this flag to start, "
-        "and add --max-cost for a hard limit.",
-        "dim",
-    )

@@ -5,19 +5,22 @@ from cyclopts import App
 
 from contlab.agent.review.graph import Edge
 from contlab.analyze.wording import one_line
-from contlab.cli.output import Json, emit, open_lab, print_next
+from contlab.cli.output import Json, emit, open_lab, print_again, print_next
 from contlab.knowledge.records import RecordKind, Stage
 from contlab.knowledge.retrieval import Hit, Query
 from contlab.lab import corpus
 from contlab.options import validated
 from contlab.terminal import columns, out, plain, print_prose, print_table
 
-app = App(name="corpus", help="Search and check the records that reviews cite.")
+app = App(
+    name="corpus",
+    help="Search and check the corpus: the rules, advice and papers that reviews use.",
+)
 
 
 @app.command
 def check(*, json: Json = False) -> int:
-    """Find dangling references and invalid records, yours included. Exits 1 on any."""
+    """Find invalid records and references to missing ones, in your own too. Exits 1 on any."""
     found = corpus.check()
     emit(found, json, _render_check)
     return 0 if found.ok else 1
@@ -33,14 +36,14 @@ def search(
     limit: int | None = None,
     json: Json = False,
 ) -> None:
-    """Rank records, and say why each one matched.
+    """Search the rules, advice and papers, and say why each one matched.
 
     Args:
         text: Words to look for.
         domain: Only records that apply to this domain.
         stage: Only records that apply at this stage.
         kind: Only this kind of record.
-        run: Also match the signals of this run.
+        run: Also match what was measured in this run.
         limit: The most records to list. [default: 10]
     """
     given = {"domain": domain, "stage": stage, "kinds": kind, "limit": limit}
@@ -51,11 +54,11 @@ def search(
 
 @app.command
 def show(node: str, /, *, to: str | None = None, json: Json = False) -> None:
-    """Show a record, a run or a finding, and what it is joined to.
+    """Show a record, a run or a finding, and what it is linked to.
 
     Args:
         node: A record's id, a run, or RUN/CODE for a finding.
-        to: Also find the shortest way to this one.
+        to: Also find the shortest chain of links to this one.
     """
     with open_lab() as store:
         emit(corpus.show(store, node, to), json, lambda shown: _render_shown(shown, to))
@@ -68,11 +71,14 @@ def _render_check(found: corpus.CorpusCheck) -> None:
         counts = ", ".join(f"{number} {kind}" for kind, number in found.counts.items())
         print_prose(f"Corpus {found.version} is whole: {counts}.")
         print_next("Search it", "corpus", "search", "validation loss rises")
+    else:
+        print_again("After you fix them")
 
 
 def _render_hits(hits: list[Hit]) -> None:
     if not hits:
         print_prose("No record matches.")
+        print_next("Try fewer or commoner words", "corpus", "search", "learning rate")
         return
     named: dict[str, list[str]] = {
         "record": [hit.id for hit in hits],
@@ -92,7 +98,13 @@ def _render_shown(shown: corpus.Shown, to: str | None) -> None:
         out.print(plain(yaml.safe_dump(fields, allow_unicode=True, sort_keys=False).rstrip()))
     if to and shown.path is None:
         print_prose(f"\nNothing leads from here to {to}.")
-    _print_edges(shown.path or [] if to else shown.neighbours)
+    _print_edges(edges := shown.path or [] if to else shown.neighbours)
+    linked = [node.id for edge in edges for node in (edge.end, edge.start) if node != shown.node]
+    out.print()
+    if linked:
+        print_next("Follow a link", "corpus", "show", linked[0])
+    else:
+        print_next("Find related records", "corpus", "search", "--", shown.node.title)
 
 
 def _print_edges(edges: Sequence[Edge]) -> None:

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from contlab.analyze.wording import dollars
 from contlab.cli.flags import flattened
-from contlab.cli.output import Json, confirm, emit, open_lab, print_next
+from contlab.cli.output import Json, confirm, emit, open_lab, print_again, print_next
 from contlab.deploy import deploying, slots
 from contlab.deploy.benchmark import Sweep
 from contlab.deploy.errors import UnknownHostError
@@ -16,13 +16,19 @@ from contlab.deploy.setup import Setup
 from contlab.deploy.slots import HostStatus
 from contlab.terminal import out, plain, print_line, print_prose, print_table
 
-app = App(name="deploy", help="Serve open models from your own host, over SSH.")
+app = App(
+    name="deploy",
+    help="Serve open models from your own host, over SSH. Each served model is a slot, which other "
+    "commands can ask as slot/NAME. The steps are install, measure and start.",
+)
 
-Names = Annotated[str, Parameter(help="Slots. With none, all that the step applies to.")]
+Names = Annotated[str, Parameter(help="The names of served models. [default: all that apply]")]
 DryRun = Annotated[bool, Parameter(help="Print the remote commands, and connect to nothing.")]
-Timeout = Annotated[float | None, Parameter(help="Seconds that a load may take. [default: 1800]")]
+Timeout = Annotated[
+    float | None, Parameter(help="Seconds that loading a model may take. [default: 1800]")
+]
 _NEXT = {
-    "install": ("Size the slots", "measure"),
+    "install": ("Download the weights, and measure their memory", "measure"),
     "measure": ("Start them", "start"),
     "health": ("Measure speed and cost", "benchmark"),
     "stop": ("Start again", "start"),
@@ -32,7 +38,7 @@ _NEXT = {
 @app.command(sort_key=0)
 @flattened()
 def install(options: Setup, *, dry_run: DryRun = False, json: Json = False) -> int:
-    """Install the engine and prepare slots. It starts nothing, and may be repeated."""
+    """Install vLLM or llama.cpp on a host, with a slot for each model. It starts nothing."""
     if dry_run:
         return _dry_run(options, (), json)
     with open_lab() as store:
@@ -51,7 +57,7 @@ def install(options: Setup, *, dry_run: DryRun = False, json: Json = False) -> i
 def measure(
     *slot: Names, timeout: Timeout = None, dry_run: DryRun = False, json: Json = False
 ) -> int:
-    """Download the weights, and size each slot from a trial load."""
+    """Download the weights, and load each model once to measure the memory that it needs."""
     return _step("measure", slot, dry_run, json, timeout=timeout)
 
 
@@ -59,7 +65,7 @@ def measure(
 def start(
     *slot: Names, timeout: Timeout = None, dry_run: DryRun = False, json: Json = False
 ) -> int:
-    """Start measured slots, and wait until each gives a completion."""
+    """Start the models that have been measured, and wait until each answers."""
     return _step("start", slot, dry_run, json, timeout=timeout)
 
 
@@ -171,7 +177,15 @@ def _render_status(status: HostStatus) -> None:
     print_table(named, text=3)
     for slot in (slot for slot in slots if slot.problem):
         print_prose(f"{slot.name}: {slot.problem}", "yellow")
-    print_next("Check that they answer", "deploy", "health")
+    states = set(status.states.values())
+    if "unmeasured" in states:
+        print_next(_NEXT["install"][0], "deploy", "measure")
+    elif "stopped" in states:
+        print_next("Start those that are stopped", "deploy", "start")
+    elif states:
+        print_next("Check that they answer", "deploy", "health")
+    else:
+        print_next("Add a model", "deploy", "install", "--help")
 
 
 def _render_dry_run(planned: deploying.DryRun) -> None:
@@ -180,6 +194,7 @@ def _render_dry_run(planned: deploying.DryRun) -> None:
         print_line(command)
     for name, script in planned.serve_scripts.items():
         out.print(f"\n# slots/{name}/serve.sh\n{plain(script)}", soft_wrap=True, end="")
+    print_again("# To do it", without=["--dry-run"])
 
 
 def _print_memory(slots: list[Slot]) -> None:

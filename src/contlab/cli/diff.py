@@ -29,7 +29,10 @@ _ITEMS_SHOWN = 5
 
 @flattened()
 def diff(options: analysis.DiffOptions, *, format: Format = "text", json: Json = False) -> None:
-    """Show what changed: between comparisons, item by item; between training runs, the knobs."""
+    """Show what changed between two runs.
+
+    Comparisons are matched item by item. Training runs show their settings, metrics and code.
+    """
     with open_lab() as store:
         found = analysis.diff(store, options)
     if isinstance(found, Changes):
@@ -85,6 +88,8 @@ def _render(found: Changes) -> None:
         print_prose(short.within(row.verdict), "bold")
     if not Path(found.run_id).is_file():
         print_next("See every failure", "failures", found.run_id)
+    else:
+        print_next("List the runs to compare it with", "runs", "--kind", "compare")
 
 
 def _print_items(row: ModelChanges, short: ShortNames) -> None:
@@ -103,9 +108,9 @@ def _render_gate(found: GateResult) -> None:
         print_prose(f"Passed: {change_tables.passing(found)}", "bold green")
     for reason in found.reasons:
         print_prose(f"Failed: {short.within(reason.message)}", "bold red")
-    if found.stopping:
-        print_next("See what failed", "failures", found.run_id)
-    elif found.models and found.baseline_id:
+    if found.models and found.baseline_id and not found.stopping:
         worst = next((row for row in found.models if row.change == "worse"), found.models[0])
         metric = ["--metric", worst.metric] * (worst.metric not in ("accuracy", "mean_score"))
         print_next("See what changed", "diff", found.baseline_id, found.run_id, *metric)
+    else:
+        print_next("See what failed", "failures", found.run_id)

@@ -2,14 +2,14 @@
 
 from rich.text import Text
 
-from contlab.cli.output import Json, emit, print_next
+from contlab.cli.output import Json, emit, print_again, print_next
 from contlab.lab.doctor import Checkup, checkup
 from contlab.lab.models import Offering, offering
 from contlab.terminal import columns, out, plain, print_prose, print_table, table
 
 
 def doctor(*, json: Json = False) -> int:
-    """Say what is ready, and how to enable the rest. Exits 1 if runs cannot be kept."""
+    """Say what is set up, and how to enable the rest. Exits 1 if runs cannot be stored."""
     found = checkup()
     emit(found, json, _render)
     return 0 if found.ok else 1
@@ -25,9 +25,11 @@ def _render(found: Checkup) -> None:
         )
         area = check.area
     out.print(rows)
+    out.print()
     if found.ok:
-        out.print()
         print_next("Try it, with no key", "demo")
+    else:
+        print_again("When the lab's folder can be written")
 
 
 def models(*, json: Json = False) -> None:

@@ -50,12 +50,12 @@ def render(made: Evolution) -> None:
 
 
 def _next_steps(best: RankedModel) -> None:
-    if best.chosen == 0 and best.test_run:
+    if best.test_run:
         print_next("See what still fails", "failures", best.test_run)
     else:
-        print_next("Use it", "compare", "DATASET", "-m", best.model, "--system", best.instruction)
+        print_next("List its runs", "runs")
     if weights := open_weights(best.model):
-        print_next("Serve it", "deploy", "install", "HOST", "-m", weights)
+        print_next("Serve it, with your own HOST", "deploy", "install", "HOST", "-m", weights)
 
 
 def _tree(row: RankedModel, made: Evolution) -> None:

@@ -2,15 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Collection
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Annotated, Any, get_args, get_origin
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import from_json
 
-from contlab.confinement.options import consent
 from contlab.errors import InputError
 from contlab.options import offered, plain_type, validated
 
@@ -25,6 +24,24 @@ _EXAMPLES = {
     "--tag": "locale=ko",
     "--min": "f1=0.8",
     "--max": "latency_p95=2",
+}
+_MOST_UNGROUPED = 20
+_GROUPS = {
+    "Which items": "input target preset limit samples seed images",
+    "How models are asked": "system prompt shots max_tokens temperature params variants",
+    "How replies are scored": "verifier metrics judge rubric scoring allow_code "
+    "allow_unconfined_code",
+    "Stopping early": "until_decided margin baseline baseline_model",
+    "Keys, cost and speed": "api_key_env max_cost cache concurrency timeout executor",
+    "Agents with tools": "tools toolbox mcp mcp_key_env max_steps match_calls state_check "
+    "allow_dataset_code",
+}
+"""The headings in a long help page. Other flags stand first."""
+_GROUPED = {
+    name: grouped
+    for place, (title, names) in enumerate(_GROUPS.items(), 2)
+    for grouped in [Parameter(group=Group(title, sort_key=place))]
+    for name in names.split()
 }
 
 
@@ -41,6 +58,8 @@ def flattened(
         schema: type[BaseModel] = own.pop("options").annotation
         fields = {n: f for n, f in offered(schema).items() if n not in (*_NO_FLAG, *without)}
         flags = {n: Parameter.combine(_flag(n, f), spelled.get(n)) for n, f in fields.items()}
+        if len(fields) > _MOST_UNGROUPED:
+            flags = {n: Parameter.combine(f, _GROUPED.get(n)) for n, f in flags.items()}
         parameters = [*(_parameter(n, f, flags[n]) for n, f in fields.items()), *own.values()]
         signature = inspect.Signature(sorted(parameters, key=lambda each: each.kind))
         variadic = [name for name, each in own.items() if each.kind is each.VAR_POSITIONAL]
@@ -49,7 +68,7 @@ def flattened(
             given = signature.bind(*words, **named).arguments
             values = {n: _value(given.pop(n), f, flags[n]) for n, f in fields.items() if n in given}
             rest = [word for name in variadic for word in given.pop(name, ())]
-            with consent(options := validated(schema, values)):
+            with _consent(options := validated(schema, values)):
                 return command(options, *rest, **given)
 
         flat.__name__, flat.__doc__, flat.__annotations__ = command.__name__, command.__doc__, {}
@@ -57,6 +76,15 @@ def flattened(
         return flat
 
     return decorate
+
+
+def _consent(options: BaseModel) -> AbstractContextManager[None]:
+    """Only a command that can run a model's code loads what confines it."""
+    if "allow_unconfined_code" not in type(options).model_fields:
+        return nullcontext()
+    from contlab.confinement.options import consent
+
+    return consent(options)
 
 
 def _is_positional(name: str, field: FieldInfo) -> bool:

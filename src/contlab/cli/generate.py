@@ -7,9 +7,11 @@ from cyclopts import App, Parameter
 
 from contlab import progress
 from contlab.cli.flags import flattened
-from contlab.cli.output import Json, emit, print_bytes, print_json, print_next
+from contlab.cli.output import Json, emit, print_again, print_bytes, print_json, print_next
 from contlab.generate import library
-from contlab.terminal import out, plain, print_line, showing_progress, table
+from contlab.lab.models import defaults
+from contlab.progress_display import showing_progress
+from contlab.terminal import out, plain, print_line, table
 
 template = App(name="template", help="Check the templates that problems are generated from.")
 List = Annotated[bool, Parameter(name="--list")]
@@ -17,7 +19,7 @@ List = Annotated[bool, Parameter(name="--list")]
 
 @flattened()
 def generate(options: library.GenerateOptions, *, list_: List = False, json: Json = False) -> None:
-    """Write fresh problems that a program can check, as a JSONL dataset.
+    """Write new problems with known answers, as a JSONL dataset.
 
     Args:
         list_: List the templates.
@@ -32,7 +34,7 @@ def generate(options: library.GenerateOptions, *, list_: List = False, json: Jso
     if json:
         return print_json(made.model_dump(exclude={"instances"}))
     out.print(f"Wrote {made.rows:,} rows to {plain(str(options.out))}.")
-    return print_next("Ask a model", "compare", str(options.out), "-m", "MODEL")
+    return print_next("Ask a small model", "compare", str(options.out), "-m", defaults()[0])
 
 
 def _as_array(lines: Iterator[bytes]) -> Iterator[bytes]:
@@ -58,11 +60,11 @@ def _render_listing(listing: library.Listing) -> None:
 
 @template.command
 def check(*template: str, seeds: int = 200, allow_code: bool = False, json: Json = False) -> int:
-    """Prove that instances differ, references pass, near misses fail and locales agree.
+    """Check that problems differ, right answers pass, wrong ones fail and languages agree.
 
     Args:
         template: Ids or YAML files. With none, all that we ship and all in templates/.
-        seeds: How many instances to try at each difficulty.
+        seeds: How many problems to try at each difficulty.
         allow_code: Run the code in your own templates' executable verifiers.
     """
     with showing_progress():
@@ -92,3 +94,5 @@ def _render_checks(checks: library.Checks) -> None:
         print_line(problem)
     if checks.ok:
         print_next("Use one", "generate", checks.templates[-1].template, "-n", "3")
+    else:
+        print_again("After you fix them")

@@ -2,7 +2,8 @@
 
 from contlab.cli.output import Json, emit, print_next, print_warning
 from contlab.lab import init as starting
-from contlab.terminal import labelled, out, plain, print_line, showing_progress
+from contlab.progress_display import showing_progress
+from contlab.terminal import labelled, out, plain, print_line
 
 _PROBLEMS_SHOWN = 5
 
@@ -37,9 +38,7 @@ def _render(started: starting.Started) -> None:
     }
     out.print(labelled((name, plain(text)) for name, text in rows.items() if text), "")
     if started.problems:
-        print_next("Mend the dataset, until this finds no problem", "check", started.file)
+        print_next("Fix the dataset, until this finds no problem", "check", started.file)
     print_next("Run it", "compare", started.file)
-    if started.is_scored:
-        floor = ("--min", "f1=0.5") if started.verifier == "f1" else ("--min-accuracy", "0.8")
-        print_next("Fail below a floor", "gate", "latest", *floor)
+    if started.is_scored and not started.problems:
         print_next("After a change, run it again and", "gate", "latest", "--baseline", "previous")

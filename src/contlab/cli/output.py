@@ -1,22 +1,25 @@
-"""What every command shares: the open lab, `--json`, errors, questions and the next step."""
+"""What every command shares: the open lab, `--json`, errors, questions and the next step.
 
-import shlex
+Drawing for a person takes `rich`, which a command that prints JSON never loads.
+"""
+
+import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar
 
 from cyclopts import Parameter
 from pydantic_core import to_json
-from rich.text import Text
 
 from contlab import lab
+from contlab.cli.commands import command_line
+from contlab.progress_display import showing_progress
 from contlab.registry import Store
-from contlab.terminal import err, out, plain, showing_progress
 
 T = TypeVar("T")
 
-Json = Annotated[bool, Parameter(name="--json", help="Print one JSON document.")]
+Json = Annotated[bool, Parameter(name="--json", help="Print the result as JSON.")]
 RunRef = Annotated[str, Parameter(help="A run id, a unique part of one, or `latest`.")]
 
 
@@ -37,10 +40,17 @@ def emit(result: T, json: bool, render: Callable[[T], None]) -> None:
 
 def print_json(result: Any) -> None:
     document = to_json(result, indent=2, inf_nan_mode="null", ensure_ascii=True)
-    try:
+    with reader_may_leave():
         print(document.decode(), flush=True)
+
+
+@contextmanager
+def reader_may_leave() -> Iterator[None]:
+    """After a closed pipe, go on quietly, so that the command ends with its own exit code."""
+    try:
+        yield
     except BrokenPipeError:
-        out.on_broken_pipe()
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def print_bytes(pieces: Iterable[bytes]) -> None:
@@ -50,25 +60,37 @@ def print_bytes(pieces: Iterable[bytes]) -> None:
 
 
 def print_error(message: str) -> None:
-    err.print(Text.assemble(("Error: ", "bold red"), plain(message)), soft_wrap=True)
+    from contlab.terminal import err, plain, print_parts
+
+    print_parts(err, ("Error: ", "bold red"), (plain(message), ""))
 
 
 def print_warning(message: str) -> None:
+    from contlab.terminal import err, plain
+
     err.print(plain(message), style="yellow", soft_wrap=True)
 
 
-def print_next(purpose: str, *arguments: str) -> None:
-    """End with a useful next command, ready to paste."""
-    command = plain(shlex.join(["contlab", *arguments]))
-    out.print(Text.assemble((f"{purpose}: ", "dim"), (command, "cyan")), soft_wrap=True)
+def print_next(purpose: str, *arguments: str, aside: bool = False) -> None:
+    """End with a useful next command, ready to paste. A result has one or two, and JSON none.
+
+    `aside` puts it on stderr, for a command whose stdout is data.
+    """
+    from contlab.system import shell
+    from contlab.terminal import err, out, plain, print_parts
+
+    command = plain(shell.join(["contlab", *arguments]))
+    print_parts(err if aside else out, (f"{purpose}: ", "dim"), (command, "cyan"))
+
+
+def print_again(purpose: str, *, without: Collection[str] = ()) -> None:
+    """Suggest the command that is running, as it was typed."""
+    print_next(purpose, *(word for word in command_line.get() if word not in without))
 
 
 def confirm(question: str) -> bool:
     """Ask on stderr. With nobody there to answer, the answer is no."""
+    from contlab.terminal import err, plain
+
     err.print(f"{plain(question)} [y/N] ", end="", soft_wrap=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")
-
-
-def as_shown(value: Any, limit: int = 40) -> str:
-    """A parameter's value as text or JSON, cut to fit a line."""
-    return plain(value if isinstance(value, str) else to_json(value).decode(), limit)

@@ -4,9 +4,10 @@ from rich.text import Text
 from contlab.agent.referee.records import Confirmation, Entry, Notebook
 from contlab.cli.flags import flattened
 from contlab.cli.output import Json, open_lab, print_json, print_next
+from contlab.cli.values import near
 from contlab.knowledge.findings import figure
 from contlab.lab import referee
-from contlab.terminal import out, plain, print_line, print_table
+from contlab.terminal import out, plain, print_line, print_prose, print_table
 from contlab.training.stored import Note
 
 _STYLES = {"kept": "green", "dropped": "yellow", "failed": "red", "refused": "red"}
@@ -20,7 +21,8 @@ _STYLES = {"kept": "green", "dropped": "yellow", "failed": "red", "refused": "re
 def try_(options: referee.TryOptions, *, json: Json = False) -> None:
     """Run one change to an experiment's code on a copy, and keep or drop it.
 
-    The change is the working folder's edits, or a patch. It exits 0 whatever the verdict.
+    The change is the working folder's edits, or a patch. A kept change is on trial
+    until `contlab confirm` tests it. It exits 0 whatever the verdict.
     """
     with open_lab() as store:
         entry = referee.try_change(store, options)
@@ -30,8 +32,12 @@ def try_(options: referee.TryOptions, *, json: Json = False) -> None:
     print_entry(entry)
     if entry.verdict == "kept":
         print_next("When you are done", "confirm", str(options.experiment), "--budget", "20")
+    elif entry.run_id and entry.verdict == "failed":
+        print_next("Read its output", "logs", entry.run_id)
     elif entry.run_id:
         print_next("See its curve", "show", entry.run_id)
+    else:
+        print_next("See what has been tried", "ledger", str(options.experiment))
 
 
 @flattened()
@@ -44,13 +50,18 @@ def confirm(options: referee.ConfirmOptions, *, json: Json = False) -> None:
         found = referee.confirm(store, options)
     if json:
         print_json(found)
-    else:
-        print_confirmation(found)
+        return
+    print_confirmation(found)
+    experiment = str(options.experiment)
+    if any(each.verdict == "unproven" for each in found.changes):
+        more = str(2 * options.budget)
+        print_next("Test the unproven ones further", "confirm", experiment, "--budget", more)
+    print_next("Read each change", "ledger", experiment, "--diffs")
 
 
 @flattened()
 def ledger(options: referee.LedgerOptions, *, diffs: bool = False, json: Json = False) -> None:
-    """List every idea that was tried on an experiment, oldest first.
+    """List every change that was tried on an experiment, with its verdict, oldest first.
 
     Args:
         diffs: Print each idea's reason and diff.
@@ -66,6 +77,7 @@ def ledger(options: referee.LedgerOptions, *, diffs: bool = False, json: Json = 
         for entry in found.entries:
             print_entry(entry)
             print_line(entry.diff, "dim")
+        _next_on(found)
     else:
         show_line(found)
 
@@ -74,7 +86,7 @@ def print_entry(entry: Entry) -> None:
     verdict = (entry.verdict, f"bold {_STYLES[entry.verdict]}")
     spent = (f"  {entry.runs} run{'s' * (entry.runs != 1)}", "dim")
     out.print(Text.assemble(f"{entry.number}. ", verdict, f": {plain(entry.message)}", spent))
-    print_line(entry.reason)
+    print_prose(entry.reason)
     _print_warnings([each for each in entry.warnings if each.message not in entry.reason])
 
 
@@ -84,17 +96,17 @@ def print_confirmation(found: Confirmation) -> None:
         {
             "idea": [f"{each.number}. {plain(each.message, 60)}" for each in changes],
             "verdict": [each.verdict for each in changes],
-            "switched with": [", ".join(map(str, each.together)) for each in changes],
+            "tested with": [", ".join(map(str, each.together)) for each in changes],
             "effect": [_shown(each.effect) for each in changes],
             "95% interval": [" to ".join(map(figure, each.interval or ())) for each in changes],
         },
         text=3,
     )
     out.print()
-    print_line(found.summary, "bold")
+    print_prose(found.summary, "bold")
     _print_warnings(found.warnings)
     if found.patch_file:
-        print_line(f"The patch, against the start: {found.patch_file}")
+        print_line(f"The patch, against the code that you began with: {near(found.patch_file)}")
     if found.branch:
         print_line(f"The branch {found.branch} has a commit for each change.")
 
@@ -104,9 +116,9 @@ def show_line(line: Notebook) -> None:
         Text.assemble((plain(line.name), "bold"), f": {line.runs} runs  ", (line.run_id, "dim"))
     )
     if line.best is not None:
-        noise = f" The seed noise is {figure(line.noise)}." if line.noise is not None else ""
+        noise = f" Seeds alone move it by {figure(line.noise)}." if line.noise is not None else ""
         start = _shown(line.start) or "no value"
-        print_line(f"{line.metric}: {start} at the start, {figure(line.best)} at the head.{noise}")
+        print_prose(f"{line.metric}: {start} at the start, {figure(line.best)} now.{noise}")
     entries, found = line.entries, line.confirmation
     standing = {each.number: f", {each.verdict}" for each in found.changes} if found else {}
     print_table(
@@ -123,8 +135,17 @@ def show_line(line: Notebook) -> None:
     )
     out.print()
     if found:
-        print_line(found.summary, "bold")
+        print_prose(found.summary, "bold")
     _print_warnings(line.warnings)
+    _next_on(line)
+
+
+def _next_on(line: Notebook) -> None:
+    tested = {each.number for each in line.confirmation.changes} if line.confirmation else set()
+    if any(each.verdict == "kept" and each.number not in tested for each in line.entries):
+        print_next("Test the kept changes", "confirm", near(line.experiment), "--budget", "20")
+    else:
+        print_next("Edit its code, then", "try", near(line.experiment), "-m", "the idea")
 
 
 def _shown(value: float | None) -> str:
@@ -133,4 +154,4 @@ def _shown(value: float | None) -> str:
 
 def _print_warnings(warnings: list[Note]) -> None:
     for warning in warnings:
-        print_line(warning.message, "yellow")
+        print_prose(warning.message, "yellow")

@@ -24,9 +24,10 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 @flattened(goal=Parameter(allow_leading_hyphen=True))
 def research(options: researching.ResearchOptions, *, json: Json = False) -> int:
-    """Propose changes, try each, and confirm what was kept, all inside the budget.
+    """Let an agent change your training code, try each change, and test those that were kept.
 
-    The same command goes on with a night that was stopped or killed.
+    It works on a copy, and ends with a patch. Name the agent with --runtime. The same command
+    goes on with a search that was stopped or killed.
     """
     return _work(options, json)
 
@@ -90,7 +91,7 @@ def render(night: Research) -> None:
         "verdict": [entry.verdict for entry in tried],
         "idea": [plain(entry.message, 70) for entry in tried],
         night.metric or "value": ["" if e.value is None else number(e.value) for e in tried],
-        "head": [number(entry.best) for entry in tried],
+        "best so far": [number(entry.best) for entry in tried],
     }
     print_table(columns, text=3)
     out.print()
@@ -107,14 +108,16 @@ def render(night: Research) -> None:
     if night.waiting:
         print_next("Approve it, or add --reject", "approve", night.run_id)
     if night.status == "done":
-        print_next("Share it", "export", night.run_id, "--format", "html", "--out", "night.html")
+        print_next("Share it", "export", night.run_id, "--format", "html", "--out", "research.html")
     elif night.status != "running":
         print_next("Go on", "resume", night.run_id)
+    elif not night.waiting:
+        print_next("Still running. Look again", "show", night.run_id)
 
 
 @flattened(approve=Parameter(name="--approve", negative="--reject", show=True))
 def approve(options: researching.DecideOptions, *, json: Json = False) -> None:
-    """Approve the change that a research waits with, or reject it with --reject."""
+    """Approve the change that `contlab research` is waiting to try, or reject it with --reject."""
     with open_lab() as store:
         stopped = [each.run_id for each in all_waiting(store) if not each.is_live]
         idea = researching.decide_idea(store, options)
@@ -123,10 +126,12 @@ def approve(options: researching.DecideOptions, *, json: Json = False) -> None:
         print_json(idea)
         return
     print_prose(f"Proposal {idea.number} is {idea.state}: {idea.message}")
-    for run_id in set(stopped) - set(still):
-        print_next("Go on", "resume", run_id)
+    if decided := next((each for each in stopped if each not in still), None):
+        print_next("Go on", "resume", decided)
+    else:
+        print_next("See how it goes", "show", options.run or "latest")
 
 
 def instructions() -> None:
-    """Print how to use the referee, to be added to your CLAUDE.md or AGENTS.md."""
+    """Print how to use `try` and `confirm`, to be added to your CLAUDE.md or AGENTS.md."""
     print(files("contlab.agent.research").joinpath("instructions.md").read_text("utf-8"), end="")

@@ -1,6 +1,5 @@
-from collections.abc import Sequence
+from pathlib import Path
 
-from rich.table import Table
 from rich.text import Text
 
 from contlab.agent.review.records import Action
@@ -10,9 +9,11 @@ from contlab.cli.curves import print_curves
 from contlab.cli.flags import flattened
 from contlab.cli.output import Json, open_lab, print_json, print_next
 from contlab.cli.table import print_runs
+from contlab.cli.values import near
+from contlab.evaluation import kinds as evaluations
 from contlab.knowledge.findings import Evidence, Finding, figure
 from contlab.lab import agent
-from contlab.terminal import WIDEST_PROSE, out, plain, print_prose
+from contlab.terminal import out, plain, print_line, print_list, print_prose
 from contlab.training.sweeps.stored import KINDS as SWEEPS
 
 _RUNS_SHOWN = 5
@@ -24,7 +25,10 @@ _EARLY = (
 
 @flattened()
 def review(options: agent.ReviewOptions, *, json: Json = False) -> None:
-    """Say what happened in a run, on what evidence, and what to try next."""
+    """Say what happened in a training run or an evaluation, and what to try next.
+
+    Each finding comes with its evidence. By default built-in rules do this, with no model call.
+    """
     with open_lab() as store:
         found = agent.review(store, options)
         if json:
@@ -83,14 +87,26 @@ def _render(found: Review) -> None:
     )
     out.print()
     if found.starter_path:
-        print_prose(f"To let the lab run follow-ups, adapt this starter: {found.starter_path}")
-        print_next("Then", "run", "experiment.yaml")
+        print_starter(found.starter_path)
     elif found.early:
         print_next("Review it again when it has ended", "review", found.run_id)
     elif any(action.kind != ADVICE for action in found.actions):
-        print_next("Run follow-ups", "continue", found.run_id, "--budget", "3")
+        # Training takes more, since some runs go to testing the best one on new seeds.
+        budget = "3" if found.domain == evaluations.DOMAIN else "8"
+        print_next("Run follow-ups", "continue", found.run_id, "--budget", budget)
     else:
         print_next("See its history", "lineage", found.run_id)
+
+
+def print_starter(draft: Path) -> None:
+    """A log does not say how to train again."""
+    print_prose("To try fixes, contlab needs an experiment.yaml that says how to train.")
+    if Path("experiment.yaml").is_file():
+        print_line(f"There is one here. If it is for other code, adapt this draft: {near(draft)}")
+        print_next("Train with it", "run", "experiment.yaml")
+    else:
+        print_line(f"Copy this draft beside your script, and correct it: {near(draft)}")
+        print_next("Then", "run", "experiment.yaml")
 
 
 def _print_decisions(found: Review) -> None:
@@ -98,17 +114,6 @@ def _print_decisions(found: Review) -> None:
     refused = [each for each in found.decisions if not each.allowed]
     lines = [f"{each.action.label}: {each.reason} [{each.rules[0]}]" for each in refused]
     print_list("Refused by policy", [("×", Text(plain(line))) for line in lines])
-
-
-def print_list(title: str, entries: Sequence[tuple[str | Text, Text]]) -> None:
-    if entries:
-        out.print(f"\n{title}", style="bold")
-        grid = Table.grid(padding=(0, 1))
-        grid.add_column(no_wrap=True)
-        grid.add_column(overflow="fold")
-        for entry in entries:
-            grid.add_row(*entry)
-        out.print(grid, width=WIDEST_PROSE)
 
 
 def print_findings(findings: list[Finding], run_id: str) -> None:

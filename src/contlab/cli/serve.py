@@ -24,7 +24,9 @@ def serve(
     no_open: Annotated[bool, Parameter(name="--no-open")] = False,
     json: Json = False,
 ) -> None:
-    """Open the workbench in a browser. CONTLAB_TOKEN fixes the token; else each start has its own.
+    """Open the workbench, a local web page for all your runs.
+
+    Its link holds an access token, which is new at each start unless CONTLAB_TOKEN is set.
 
     Args:
         port: 0 takes any that is free.
@@ -57,12 +59,12 @@ def _render(link: str) -> None:
 
 
 def mcp(*, allow_run: bool = False, read_only: bool = False, workspace: Path | None = None) -> None:
-    """Serve the lab's tools to your own agent, over stdio.
+    """Serve contlab's commands to your own agent as MCP tools, over stdio.
 
     Args:
         allow_run: Also serve the tools that spend, run your scripts, stop a job or delete.
-        read_only: Serve only the tools that the lab's own runtimes get, which change nothing.
-        workspace: The folder that holds the lab, if it is not the current one.
+        read_only: Serve only the tools that change nothing.
+        workspace: The project folder that holds .contlab, if it is not the current one.
     """
     from contlab.mcp_server import build_server
 

@@ -5,7 +5,8 @@ from typing import Any
 from rich.text import Text
 
 from contlab.cli.flags import flattened
-from contlab.cli.output import Json, as_shown, open_lab, print_json, print_next
+from contlab.cli.output import Json, open_lab, print_json, print_next
+from contlab.cli.values import as_shown
 from contlab.lab import show as showing
 from contlab.lab.show import RunView
 from contlab.terminal import labelled, out, plain
@@ -29,7 +30,7 @@ _LONGEST_VALUE = 200
 
 @flattened()
 def show(options: showing.ShowOptions, *, json: Json = False) -> None:
-    """Show a run's report, computed from what is stored."""
+    """Show the report of any kind of run. It calls no model and trains nothing."""
     with open_lab() as store:
         view = showing.show(store, options)
         found = store.get(dict(view).get("run_id") or store.find(options.run).run_id)

@@ -22,11 +22,11 @@ def study(
     list_: Annotated[bool, Parameter(name="--list")] = False,
     json: Json = False,
 ) -> int:
-    """Ask models the same problems in several locales.
+    """Ask models the same generated problems in several languages, and compare the results.
 
     Args:
-        publish: Exit 3 if the publication gate refuses. The artifact is written either way.
-        artifact: Run nothing, and ask the gate about this study.json.
+        publish: Exit 3 if the results are not sound enough to publish. study.json is still written.
+        artifact: Run nothing, and check whether this study.json can be published.
         list_: List the studies that we ship, and those in studies/.
     """
     if list_:
@@ -59,6 +59,8 @@ def render(view: StudyView) -> None:
     print_prose(f"Artifact: {view.artifact}", "dim")
     if view.compare_run_id:
         print_next("See why a locale fails", "failures", view.compare_run_id)
+    else:
+        print_next("List the studies", "study", "--list")
 
 
 def _render_listing(listed: list[ListedStudy]) -> None:

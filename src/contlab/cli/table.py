@@ -6,12 +6,11 @@ from cyclopts import Parameter
 from rich.text import Text
 
 from contlab.analyze.exports import run_tables
-from contlab.analyze.tables import Table
 from contlab.analyze.wording import some
 from contlab.cli.flags import flattened
 from contlab.cli.output import Json, emit, open_lab, print_next
 from contlab.lab import sweeps
-from contlab.terminal import out, plain, print_prose, print_table
+from contlab.terminal import out, plain, print_prose, print_table, width_of
 from contlab.training.sweeps.report import SweepReport
 from contlab.training.sweeps.table import RunTable
 
@@ -27,7 +26,7 @@ def table(
     every: Annotated[bool, Parameter(name="--all")] = False,
     json: Json = False,
 ) -> None:
-    """Rank training runs, group their seeds, and say which parameters matter.
+    """Rank training runs, average over their seeds, and say which parameters matter.
 
     Args:
         every: Print every run, and not only the first 20.
@@ -43,7 +42,7 @@ def show_sweep(sweep: SweepReport) -> None:
     title = (plain(sweep.name or sweep.kind), "bold")
     out.print(Text.assemble(title, f": {sweep.kind}  ", (sweep.run_id, "dim")))
     render(sweep, _SHOWN)
-    print_next("Where to look next", "review", sweep.run_id)
+    print_next("See what to try next", "review", sweep.run_id)
 
 
 def print_runs(found: RunTable, limit: int | None) -> None:
@@ -52,19 +51,15 @@ def print_runs(found: RunTable, limit: int | None) -> None:
         max(min(len(found.params), _MOST_PARAMS), _FEWEST_PARAMS), _FEWEST_PARAMS - 1, -1
     ):
         runs = run_tables.runs(found, limit, most)
-        if _width(runs) > out.width:
+        if width_of(runs.columns) > out.width:
             runs.columns["run"] = [id.rpartition("-")[2] for id in runs.columns["run"]]
-        if _width(runs) <= out.width:
+        if width_of(runs.columns) <= out.width:
             break
     for made in (runs, run_tables.groups(found, limit, most)):
         if made:
             print_table(made.columns, made.text)
             if made.note:
                 print_prose(made.note, "dim")
-
-
-def _width(made: Table) -> int:
-    return sum(max(map(len, [name, *cells])) + 2 for name, cells in made.columns.items())
 
 
 def render(found: RunTable, limit: int | None) -> None:

@@ -1,5 +1,4 @@
-import shlex
-from pathlib import Path
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
@@ -8,11 +7,13 @@ from rich.text import Text
 from contlab.analyze.wording import some
 from contlab.cli.curves import number, print_curves
 from contlab.cli.flags import flattened
-from contlab.cli.output import Json, RunRef, as_shown, open_lab, print_json, print_next
+from contlab.cli.output import Json, RunRef, open_lab, print_json, print_next
+from contlab.cli.values import as_shown, near
 from contlab.lab import training
 from contlab.options import RunOptions
 from contlab.registry import Store
 from contlab.registry.records import ACTIVE
+from contlab.system import shell
 from contlab.terminal import out, plain, print_line, print_prose, table
 from contlab.training.diff import TrainingDiff
 from contlab.training.readers.printed.outcome import COLOUR
@@ -32,7 +33,10 @@ _SIDES = {"train": "training", "val": "validation", "test": "test"}
 
 @flattened()
 def import_(options: training.ImportOptions, *, json: Json = False) -> None:
-    """Keep a training log, or one of Inspect, promptfoo or lm-eval, as a run: only once."""
+    """Read a training log, a folder of them, or results from Inspect, promptfoo or lm-eval.
+
+    Importing a log again updates its run.
+    """
     with open_lab() as store:
         result = training.import_log(store, options)
         if isinstance(result, training.ImportedSweep) and not json:
@@ -58,14 +62,13 @@ def _print_sweep(store: Store, newest: training.ImportedSweep) -> None:
 def _print_comparisons(newest: "ImportedReport") -> None:
     from contlab.cli.report import render
 
-    render(newest)
     if others := newest.runs[1:]:
         rows = table("also imported", "name", "models", "passed")
         for each in others:
             cells = (each.name, ", ".join(each.models), each.headline)
             rows.add_row(each.run_id, *(plain(cell, 60) for cell in cells))
-        out.print()
-        out.print(rows)
+        out.print(rows, "")
+    render(newest)
 
 
 @flattened(params=Parameter(name="--set", consume_multiple=True))
@@ -113,11 +116,13 @@ def logs(
             print_json({"run_id": run_id, "output": "".join(pieces)})
         for piece in pieces:
             print(plain(COLOUR.sub("", piece)), end="", flush=True)
+    if sys.stdout.isatty() and not json:
+        print_next("See its curves", "show", run_id, aside=True)
 
 
 @flattened()
 def watch(options: training.WatchOptions, *, json: Json = False) -> None:
-    """Follow a training job, or a log that another job writes, and tell of findings and the end."""
+    """Follow a training job, or a log that another job writes, and report trouble and its end."""
     with open_lab() as store:
         watched = training.watch(store, options)
     if json:
@@ -148,6 +153,9 @@ def show_training(run: TrainingReport) -> None:
     if run.launch and run.status in ACTIVE:
         print_next("Read its output", "logs", run.run_id, "--follow")
         print_next("Wait for it", "wait", run.run_id)
+    elif run.launch and run.status == "failed":
+        print_next("Read all its output", "logs", run.run_id)
+        print_next("Find the cause", "review", run.run_id)
     else:
         print_next("Review it", "review", run.run_id)
 
@@ -163,22 +171,17 @@ def _print_origin(run: TrainingReport) -> None:
     if run.parent_id:
         print_line(f"Made from {run.parent_id}", "dim")
     if run.launch:
-        command = shlex.join(run.launch.command).replace(run.launch.run_dir, "{run_dir}")
+        command = shell.join(run.launch.command).replace(run.launch.run_dir, "{run_dir}")
         took = f" for {run.launch.seconds:.1f} s" if run.launch.seconds else ""
         print_line(f"{'Runs' if run.status in ACTIVE else 'Ran'} {command}{took}", "dim")
         if run.launch.snapshot:
-            print_line(f"On a snapshot, in {_near(str(run.launch.snapshot))}", "dim")
+            print_line(f"On a snapshot, in {near(run.launch.snapshot)}", "dim")
     if files := run.reading.files:
         more = f" and {len(files) - 1} more" if len(files) > 1 else ""
-        print_line(f"Read {_near(files[0])}{more} ({run.reading.format})", "dim")
+        print_line(f"Read {near(files[0])}{more} ({run.reading.format})", "dim")
     if params := [f"{name}={as_shown(value)}" for name, value in run.params.items()]:
         more = f" and {len(params) - _PARAMS_SHOWN} more" if params[_PARAMS_SHOWN:] else ""
         out.print(plain(f"Parameters: {', '.join(params[:_PARAMS_SHOWN])}{more}"), style="dim")
-
-
-def _near(file: str) -> Path:
-    path = Path(file)
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def _print_series(run: TrainingReport) -> None:

@@ -55,6 +55,8 @@ def render(found: Trend) -> None:
         step, point = worse[-1]
         runs = step.compared_with or "", step.run_id
         print_next("See the last drop", "diff", *runs, "--metric", point.metric)
+    elif steps:
+        print_next("Open the newest", "show", steps[-1].run_id)
 
 
 def _commit(step: Step) -> str:

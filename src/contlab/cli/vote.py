@@ -41,7 +41,9 @@ _WORDS: dict[str, Move] = {"=": "tie", "t": "tie", "tie": "tie", "y": "pass", "n
 def vote(
     options: VoteOptions, *, grade: bool = False, again: int | None = None, json: Json = False
 ) -> int:
-    """Vote blind on a comparison's answers. The same command takes an unfinished vote up again.
+    """Pick the better of a comparison's replies with the names hidden, or have a judge pick.
+
+    The same command goes on with an unfinished vote.
 
     Args:
         grade: Pass or fail each answer by itself, to check the run's judge or verifier.
@@ -101,7 +103,7 @@ def _move(typed: str, ballot: Ballot) -> tuple[Move, list[int]]:
     answers = dict(zip(_LETTERS, (option.answer for option in ballot.options), strict=False))
     letters = typed.removeprefix("-")
     if not letters or not set(letters) <= answers.keys():
-        raise InputError("That is no move.")
+        raise InputError("Type one of the keys below.")
     move: Move = "eliminate" if typed != letters else "rank" if letters[1:] else "pick"
     return move, [answers[letter] for letter in letters]
 
@@ -135,7 +137,7 @@ def render(made: VoteResult) -> None:
             "Check the judge with your own votes", "vote", made.parent_id or "", "--sample=30"
         )
     else:
-        print_next("Label for a router", "routing", made.run_id, "--small=MODEL", "--large=MODEL")
+        print_next("See the comparison that it was on", "show", made.parent_id or "")
 
 
 def _rate(rate: Rate) -> str:

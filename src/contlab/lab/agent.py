@@ -1,4 +1,4 @@
-"""Review a run, trace its lineage, and say what the agent can do here."""
+"""Review a run, and say what the agent can do here."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -12,17 +12,11 @@ from contlab.agent import runtimes
 from contlab.agent.actions import TYPES
 from contlab.agent.actions.follow_up import left_behind
 from contlab.agent.review import stored
-from contlab.agent.review.lineage import Lineage
-from contlab.agent.review.lineage import lineage as lineage_of
 from contlab.agent.review.records import Checkpoint
 from contlab.agent.review.report import Review, review_of
-from contlab.agent.review.subjects import (
-    KINDS,
-    SweepSubject,
-    TrainingSubject,
-    run_named,
-    subject_of,
-)
+from contlab.agent.review.subjects import KINDS, TrainingSubject, subject_of
+from contlab.agent.review.subjects.naming import run_named
+from contlab.agent.review.subjects.sweep import SweepSubject
 from contlab.agent.review.tools import Tools
 from contlab.agent.review.turn import TurnRequest, take_turn
 from contlab.agent.runtimes.base import RuntimeEvent, RuntimeStatus
@@ -30,7 +24,7 @@ from contlab.agent.runtimes.options import RuntimeOptions
 from contlab.errors import InputError
 from contlab.knowledge.corpus import load_corpus
 from contlab.lab.training import MetricOptions, PatternOptions
-from contlab.options import Plain, RunOptions
+from contlab.options import Plain
 from contlab.registry import Run, Store
 from contlab.training.report import Plot, plot
 from contlab.training.stored import Training
@@ -41,11 +35,11 @@ _CAPABILITIES = ["review", "resume", "branch", "stream", "follow_up", "memory", 
 
 class ReviewOptions(MetricOptions, PatternOptions, RuntimeOptions):
     run: Annotated[str | Path | None, Plain(str)] = Field(default=None, kw_only=False)
-    """A training run, a sweep or an evaluation, or the path of a training log or its folder."""
+    """A training log, a folder of logs, a run id, or `latest`."""
     checkpoint: str | None = None
-    """Resume this checkpoint. Resuming an older one starts a branch."""
+    """Go on from the saved review with this id. An older one starts a new branch."""
     message: str | None = None
-    """A question or wish. It resumes the run's newest checkpoint, if there is one."""
+    """A question or a request. It goes on from the run's newest review, if there is one."""
 
 
 def review(
@@ -67,11 +61,6 @@ def review(
         name, resumes, message, on_event, progress.stop_event(), options.api_key_env
     )
     return review_of(store, take_turn(subject, TYPES, request), is_new=True)
-
-
-def lineage(store: Store, options: RunOptions) -> Lineage:
-    """Show the reviews, resumes, branches and follow-ups around a run, and which run is best."""
-    return lineage_of(store, options.run)
 
 
 def stored_review(store: Store, checkpoint: str) -> Review:

@@ -1,4 +1,4 @@
-"""Find out why: a run's failures, what changed since another, and its results as a file."""
+"""Find out why: a cohort of failures, what changed between runs, and results as a file."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,7 +9,6 @@ from typing import Annotated, TypeVar
 from pydantic import BaseModel, Field
 
 from contlab.analyze import cohorts, exports
-from contlab.analyze import failures as listing
 from contlab.analyze import gate as gating
 from contlab.analyze.changes import Changes, changes
 from contlab.analyze.trend import Trend, follow
@@ -18,10 +17,10 @@ from contlab.evaluation.eval_file import is_eval_file
 from contlab.evaluation.stored import KINDS, Evaluation
 from contlab.lab import compare as comparing
 from contlab.lab.baselines import PREVIOUS, is_file, opened
+from contlab.lab.failures import SelectionOptions
 from contlab.lab.runs import find_whole
-from contlab.models.limits import Limits
 from contlab.options import BaseOptions, Plain, RunOptions, validated
-from contlab.registry import Run, Store
+from contlab.registry import Run, RunFilter, Store
 from contlab.training.diff import TrainingDiff
 from contlab.training.diff import diff as diff_training
 from contlab.training.stored import KINDS as TRAINING_KINDS
@@ -37,52 +36,13 @@ _WRITE_UPS = {
 """For a kind that is written up, a function from the store and the run. It loads on use."""
 
 
-class SelectionOptions(RunOptions, listing.Selection):
-    def selection(self) -> listing.Selection:
-        given = self.model_dump(include=set(listing.Selection.model_fields))
-        tags = {name.strip().lower(): values for name, values in self.tags.items()}
-        return listing.Selection(**given | {"tags": tags})
-
-
-class FailuresOptions(SelectionOptions):
-    limit: int | None = None
-    """List at most this many; the tallies count them all. [default: all, or 10 as a table]"""
-    offset: int = 0
-    """Skip this many."""
-    explain_with: str | None = None
-    """Also have this model name patterns and sort up to 200 failures into them, a call each."""
-    api_key_env: str | None = None
-    """The variable that holds the key, if that model is NAME@URL."""
-    max_cost: float | None = Field(None, ge=0, allow_inf_nan=False)
-    """Spend at most this many US dollars on that model."""
-
-
-def failures(store: Store, options: FailuresOptions) -> listing.Failures:
-    """List failures, with what was expected, asked and got, and the patterns among them."""
-    evaluation, wanted = Evaluation.find(store, options.run), options.selection()
-    explainer = None
-    if options.explain_with:
-        from contlab.models.endpoints import resolve
-
-        model = resolve(options.explain_with, options.api_key_env)
-        explainer = listing.Explainer(model, Limits(max_cost=options.max_cost))
-    return listing.failures(
-        evaluation, wanted, explainer=explainer, offset=options.offset, limit=options.limit
-    )
-
-
-def failures_in_parts(store: Store, options: FailuresOptions) -> listing.Listing:
-    evaluation = Evaluation.find(store, options.run)
-    return listing.Listing(evaluation, options.selection(), options.offset, options.limit)
-
-
 class SaveCohortOptions(SelectionOptions):
     name: str | None = None
     """A name to run it by."""
 
 
 def save_cohort(store: Store, options: SaveCohortOptions) -> cohorts.Cohort:
-    """Freeze the failures that match as a run of their own."""
+    """Save the failures that match as a set of items, to be asked again."""
     return cohorts.save(Evaluation.find(store, options.run), options.selection(), options.name)
 
 
@@ -95,36 +55,52 @@ class _Pairing(BaseOptions):
 
 class DiffOptions(_Pairing, gating.Metrics):
     before: Annotated[str | Path, Plain(str)] = Field(kw_only=False)
-    """The older run, an exported file, or `previous`."""
+    """The older run, an exported file, or `previous` for the one before the newer."""
     after: Annotated[str | Path, Plain(str)] = Field(kw_only=False)
     """The newer run, or an exported file."""
 
 
 def diff(store: Store, options: DiffOptions) -> Changes | TrainingDiff:
-    """Show what changed: between comparisons, item by item; between training runs, the knobs."""
+    """Show what changed: between comparisons, item by item; between training runs, the settings."""
     before, after = str(options.before), str(options.after)
-    if not (before.lower() == PREVIOUS or is_file(before)):
-        old = store.find(before, (*KINDS, *TRAINING_KINDS))
-        if old.kind not in KINDS:
-            if options.model or options.baseline_model or options.metrics:
-                raise InputError(
-                    "--model, --baseline-model and --metric are for comparisons, not training runs."
-                )
-            pair = (refresh(store, run) for run in (old, store.find(after, TRAINING_KINDS)))
-            return diff_training(store, *pair)
+    if pair := _training_runs(store, before, after):
+        if options.model or options.baseline_model or options.metrics:
+            raise InputError(
+                "--model, --baseline-model and --metric are for comparisons, not training runs."
+            )
+        return diff_training(store, *(refresh(store, run) for run in pair))
     with opened(store, after) as new, opened(store, before, new) as baseline:
         models = options.model, options.baseline_model
         found = changes(baseline, new, *models, options.names, options.max_increase)
     return _with_file_names(found, before, after)
 
 
+def _training_runs(store: Store, before: str, after: str) -> tuple[Run, Run] | None:
+    """None where comparisons are meant, as `previous latest` does in a lab that has any."""
+    if is_file(before):
+        return None
+    if before.lower() != PREVIOUS:
+        old = store.find(before, (*KINDS, *TRAINING_KINDS))
+        return None if old.kind in KINDS else (old, store.find(after, TRAINING_KINDS))
+    if is_file(after) or (after.lower() == "latest" and store.runs(RunFilter(kinds=KINDS), 1)):
+        return None
+    if (new := store.find(after, (*KINDS, *TRAINING_KINDS))).kind in KINDS:
+        return None
+    for old in store.matching(RunFilter(kinds=TRAINING_KINDS)):
+        if old.run_id < new.run_id and old.name == new.name:
+            return old, new
+    raise NotFoundError(
+        f"No training run before {new.run_id} is named {new.name!r}. Give the ids of two runs."
+    )
+
+
 class GateOptions(RunOptions, _Pairing, gating.Thresholds):
     baseline: Annotated[str | Path | None, Plain(str | None)] = None
     """What it must not be worse than: a run, an exported file, or `previous`."""
     until_decided: bool = False
-    """RUN is an eval.yaml, whose model is asked only until the gate is decided."""
+    """Give an eval.yaml as RUN, and ask its model only until pass or fail is clear."""
     allow_code: bool = False
-    """With until-decided, let the verifier run the code that the model writes."""
+    """With --until-decided, let the verifier run the code that the model writes."""
 
 
 def gate(store: Store, options: GateOptions) -> gating.GateResult:

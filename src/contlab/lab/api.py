@@ -12,6 +12,8 @@ from contlab.analyze import annotations
 from contlab.generate import library
 from contlab.lab import agent, analysis, sweeps, training, workflows
 from contlab.lab import compare as comparing
+from contlab.lab import failures as failing
+from contlab.lab import lineage as tracing
 from contlab.lab import presets as listing
 from contlab.lab import referee as refereeing
 from contlab.lab import research as researching
@@ -33,7 +35,7 @@ generate_problems = offer(
 run_study = offer("run_study", workflows.StudyOptions, workflows.study, "spends")
 evolve_prompt = offer("evolve_prompt", workflows.EvolveOptions, whole(workflows.evolve), "spends")
 
-failures = offer("failures", analysis.FailuresOptions, analysis.failures, "reads")
+failures = offer("failures", failing.FailuresOptions, failing.failures, "reads")
 annotate = offer("annotate", annotations.AnnotateOptions, annotations.annotate, "adds")
 save_cohort = offer("save_cohort", analysis.SaveCohortOptions, analysis.save_cohort, "adds")
 run_cohort = offer("run_cohort", comparing.RunCohortOptions, whole(comparing.run_cohort), "spends")
@@ -51,7 +53,7 @@ table = offer("table", sweeps.TableOptions, sweeps.table, "adds")
 
 _review = offer("review", agent.ReviewOptions, agent.review, "adds")
 continue_run = offer("continue_run", continuing.ContinueOptions, continuing.continue_run, "spends")
-lineage = offer("lineage", RunOptions, agent.lineage, "reads")
+lineage = offer("lineage", RunOptions, tracing.lineage, "reads")
 
 try_change = offer("try_change", refereeing.TryOptions, refereeing.try_change, "spends")
 confirm = offer("confirm", refereeing.ConfirmOptions, refereeing.confirm, "spends")

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 
 from pydantic import BaseModel
 
-from contlab import confinement, settings
+from contlab import confinement, settings, system
 from contlab.agent import runtimes
 from contlab.agent.runtimes.base import RuntimeStatus
 from contlab.errors import ContlabError
@@ -51,6 +51,7 @@ def checkup() -> Checkup:
         python=platform.python_version(),
         checks=[
             store,
+            _system(),
             *models,
             *map(_runtime, runtimes.readiness()),
             _code(),
@@ -69,6 +70,12 @@ def _store() -> Check:
         return Check(area="store", name=name, ready=False, detail=str(error))
     detail = f"{as_text(store.home)}, {free / 2**30:.1f} GB free"
     return Check(area="store", name=name, ready=free > _LEAST_FREE_BYTES, detail=detail)
+
+
+def _system() -> Check:
+    name = {"Darwin": "macOS"}.get(platform.system(), platform.system())
+    lacks = "; ".join(system.lacks())
+    return Check(area="system", name=name, ready=True, detail=lacks or platform.machine())
 
 
 def _runtime(found: RuntimeStatus) -> Check:

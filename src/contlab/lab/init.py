@@ -18,7 +18,7 @@ from contlab.evaluation.starter.app import App, read_app
 from contlab.evaluation.starter.guess import guess, read_columns, verifiers
 from contlab.evaluation.starter.writing import SCHEMA_FILE, Starter
 from contlab.lab.compare import CompareOptions
-from contlab.lab.models import offering
+from contlab.lab.models import defaults
 
 EVAL_FILE = Path("eval.yaml")
 _MOST_TRIED = 30  # files, where none is named
@@ -52,7 +52,7 @@ def init(dataset: str | None = None) -> Started:
     columns, (file, app) = read_columns(source), _app(source)
     found = guess(columns, app)
     models = [f"{file}:{app.function}"] if app else [f"column/{c.name}" for c in found.replies]
-    base = Starter(source, models or offering().defaults[:1], app, found, None)
+    base = Starter(source, models or defaults()[:1], app, found, None)
     starter, problems = _fitted([replace(base, verifier=v) for v in verifiers(found)] or [base])
     with explained(f"{EVAL_FILE} cannot be written"):
         with EVAL_FILE.open("x", encoding="utf-8") as written:

@@ -6,7 +6,6 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from contlab import settings, yamlfile
-from contlab.deploy.records import saved
 from contlab.models.endpoints import ProviderStatus, readiness
 
 
@@ -35,14 +34,21 @@ class Offering(BaseModel):
 
 
 def offering() -> Offering:
+    return Offering(providers=providers(), catalogue=_catalogue(), defaults=defaults())
+
+
+def defaults() -> list[str]:
+    """Two models that run here with no key."""
+    return [f"local/{each.id}" for each in _catalogue() if each.local and each.commercial][:2]
+
+
+def _catalogue() -> list[OpenModel]:
     families = yamlfile.load(Path(__file__).with_name("open_models.yaml"), list[_Family])
-    catalogue = [
+    return [
         OpenModel(**dict(family), id=id, billions=billions)
         for family in families
         for id, billions in family.ids.items()
     ]
-    defaults = [f"local/{each.id}" for each in catalogue if each.local and each.commercial]
-    return Offering(providers=providers(), catalogue=catalogue, defaults=defaults[:2])
 
 
 def open_weights(model: str) -> str | None:
@@ -53,11 +59,13 @@ def open_weights(model: str) -> str | None:
             name if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) and not Path(name).exists() else None
         )
     served_as = (name.lower(), model.partition("@")[0].lower())
-    return next((each.id for each in offering().catalogue if each.id.lower() in served_as), None)
+    return next((each.id for each in _catalogue() if each.id.lower() in served_as), None)
 
 
 def providers() -> list[ProviderStatus]:
     """Which providers have what they need, deployed slots included. Sends no request."""
+    from contlab.deploy.records import saved
+
     slots = deployment.slots if (deployment := saved(settings.home())) else []
     names = ", ".join(slot.name for slot in slots if slot.measurement)
     detail = f"{names}, if started" if names else "see `contlab deploy`"

@@ -24,17 +24,17 @@ class LedgerOptions(BaseOptions):
 
 class TryOptions(LedgerOptions, ConfinementOptions):
     message: str = Field(min_length=1, max_length=2000)
-    """The idea, in a line."""
+    """What the change is, in a few words."""
     patch: Path | None = None
-    """A file with a unified diff against the line's head. [default: the working folder's edits]"""
+    """A unified diff against the code with all kept changes. [default: your edits]"""
     diff: str | None = None
     """The text of such a diff, in place of a file."""
     params: dict[str, Value] = {}
-    """New values for bounded parameters, alone or with a patch."""
+    """New values for the experiment's parameters, alone or with a patch."""
     revert: bool = False
-    """Undo the working folder's edits unless they are kept. The ledger keeps their diff."""
+    """Undo your edits unless they are kept. `ledger --diffs` still shows them."""
     restart: bool = False
-    """Begin a new line, as after a change to the scorer, the data or the experiment's file."""
+    """Start over from the code as it is, as after a change to the scorer or the data."""
 
 
 class ConfirmOptions(LedgerOptions, ConfinementOptions):

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, create_model
 
 from contlab import workspace
 from contlab.agent.referee.hiding import open_to_agents
-from contlab.agent.review.subjects import run_named
+from contlab.agent.review.subjects.naming import run_named
 from contlab.errors import InputError
 from contlab.evaluation import eval_file, paths
 from contlab.evaluation.metrics.specs import entries, is_rubric_file

@@ -29,13 +29,13 @@ class ResearchOptions(RuntimeOptions, ConfinementOptions):
     yes: bool = False
     """Run each change without waiting for approval."""
     restart: bool = False
-    """Begin a new line from the working folder as it is now."""
+    """Start over from the code as it is now, without the changes kept so far."""
 
 
 def research(
     store: Store, options: ResearchOptions, approver: driving.Approver | None = None
 ) -> Research:
-    """Propose changes, try each, and confirm what was kept. An unfinished night goes on."""
+    """Let an agent propose changes, try each, and confirm those kept. Unfinished work goes on."""
     from contlab.agent.research.writeup import write_up
     from contlab.analyze.exports.documents import render
 
@@ -84,7 +84,7 @@ class DecideOptions(BaseOptions):
 
 
 def decide_idea(store: Store, options: DecideOptions) -> Idea:
-    """Approve or reject the change that a research waits with."""
+    """Approve or reject the change that a research run is waiting to try."""
     ref = options.run or next((each.run_id for each in all_waiting(store)), None)
     if ref is None:
         raise NotFoundError("No change is waiting for approval.")

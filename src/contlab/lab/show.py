@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from contlab.evaluation.stored import KINDS, Evaluation
+from contlab.evaluation.kinds import KINDS
 from contlab.lab.runs import find_whole
 from contlab.options import RunOptions
 from contlab.registry import Run, RunFilter, Store
@@ -38,7 +38,7 @@ class RunView(ListedRun):
 
 class ShowOptions(RunOptions):
     by: str | None = None
-    """Slice a comparison by this tag. Every extra column of a dataset is one."""
+    """Split a comparison's results by this column of its dataset."""
 
 
 def show(store: Store, options: ShowOptions) -> BaseModel:
@@ -46,6 +46,7 @@ def show(store: Store, options: ShowOptions) -> BaseModel:
     run = find_whole(store, options.run, None if options.by is None else KINDS)
     if run.kind in KINDS:
         from contlab.analyze.report import report
+        from contlab.evaluation.stored import Evaluation
 
         return report(Evaluation(store, run), by=options.by)
     if run.kind in ("training", "sweep"):

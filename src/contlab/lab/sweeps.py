@@ -5,7 +5,8 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
-from contlab.agent.review.subjects import RunTree, run_named
+from contlab.agent.review.subjects import RunTree
+from contlab.agent.review.subjects.naming import run_named
 from contlab.errors import InputError, NotFoundError
 from contlab.knowledge.corpus import load_corpus
 from contlab.options import BaseOptions, Plain
@@ -21,9 +22,9 @@ _KINDS = (*trainings.KINDS, *sweeps.KINDS)
 
 class TableOptions(BaseOptions):
     runs: Annotated[list[str | Path], Plain(list[str])] = Field(default=[], kw_only=False)
-    """A sweep, a run or a folder. One run brings its lineage. [default: every training run]"""
+    """Folders of logs, or run ids. One run brings its follow-ups. [default: all training]"""
     metric: str | None = None
-    """The series to rank by. Add :min or :max to say which way is better."""
+    """The logged metric to rank by. Add :min or :max to say which way is better."""
     where: list[str] = []
     """Only runs with NAME=VALUE. Also takes A,B for either, and != < <= > >=."""
     keep: Keep | None = None

@@ -40,7 +40,7 @@ class VoteOptions(RunOptions, CallOptions):
     UNUSED = ("tags", "executor", "allow_code", "allow_unconfined_code")
 
     judge: str | None = None
-    """The model that votes. A judge's unfinished vote needs none."""
+    """The model that votes. [default: you, or the judge of an unfinished vote]"""
     rubric: Path | None = None
     """A file that tells the judge what to look for."""
     sample: int | None = None
@@ -65,9 +65,9 @@ def vote(store: Store, options: VoteOptions) -> VoteResult:
 
 class EvolveOptions(evolving.Goal):
     dataset: GivenRows = Field(default="", kw_only=False)
-    """As for compare; or run:RUN, for its items; or cohort:NAME, to mend those failures."""
+    """A dataset; run:RUN, for that run's items; or cohort:NAME, for saved failures."""
     models: list[str] = Field(min_length=1)
-    """The model that the prompt is for, or several to race."""
+    """The model that the prompt is for, or several to compare."""
     inputs: list[str] = []
     """Questions for a judge to score, in place of a dataset."""
 

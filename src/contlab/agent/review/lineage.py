@@ -21,18 +21,16 @@ from contlab.agent.review.records import (
 )
 from contlab.agent.review.subjects import (
     KINDS,
-    EvaluationSubject,
     RunSummary,
     RunTree,
     Subject,
-    SweepSubject,
     TrainingSubject,
-    UndiagnosedTraining,
     subject_of,
 )
+from contlab.agent.review.subjects.sweep import SweepSubject
 from contlab.agent.runtimes.base import RuntimeEvent
-from contlab.analyze.diagnosis import DOMAIN as EVALUATION
 from contlab.errors import InputError, NotFoundError
+from contlab.evaluation import kinds as evaluations
 from contlab.knowledge.corpus import load_corpus
 from contlab.registry import Run, RunFilter, Store
 from contlab.training.signals.observed import Observed
@@ -164,8 +162,7 @@ def _best(store: Store, root: Run) -> tuple[str | None, dict[str, Subject]]:
 
 
 def _subject(store: Store, run: Run) -> Subject:
-    make = UndiagnosedTraining if run.kind in TrainingSubject.KINDS else subject_of
-    return make(store, load_corpus(), run)
+    return subject_of(store, load_corpus(), run)
 
 
 def _members(
@@ -269,7 +266,7 @@ def _current_among(store: Store, family: list[Run]) -> list[Current]:
 
 
 def _has_newer_lineage(store: Store, domain: str, root: Run) -> bool:
-    others = {SWEEP: SweepSubject.KINDS, EVALUATION: EvaluationSubject.KINDS}
+    others = {SWEEP: SweepSubject.KINDS, evaluations.DOMAIN: evaluations.KINDS}
     query = RunFilter(kinds=others.get(domain, TrainingSubject.KINDS), domain=domain)
     return any(
         store.root(run).run_id > root.run_id and domain in _by_domain(store, [run])
@@ -311,6 +308,6 @@ def _domain(store: Store, run: Run) -> str:
     if run.kind in SweepSubject.KINDS:
         return SWEEP
     if run.kind not in TrainingSubject.KINDS:
-        return EVALUATION
+        return evaluations.DOMAIN
     known: str | None = run.summary.get("domain")
     return known or Pairing(Observed.of(Training(store, run)), load_corpus()).domain

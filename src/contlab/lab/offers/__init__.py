@@ -9,8 +9,8 @@ from contlab.confinement.options import consent
 from contlab.errors import InputError, suggest
 from contlab.lab import open_lab
 from contlab.options import BaseOptions, offered, validated
+from contlab.progress_display import showing_progress
 from contlab.registry import Store
-from contlab.terminal import showing_progress
 
 P = ParamSpec("P")
 Given = TypeVar("Given", bound=BaseOptions)
