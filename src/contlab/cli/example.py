@@ -1,6 +1,5 @@
 """`example`."""
 
-import shlex
 from pathlib import Path
 
 from rich.text import Text
@@ -8,6 +7,7 @@ from rich.text import Text
 from contlab import confinement
 from contlab.cli.output import Json, emit, print_next
 from contlab.lab.example import EXAMPLES, Copied, copy_example
+from contlab.system import shell
 from contlab.terminal import labelled, out, plain, print_line
 
 _FIRST_STEPS = {
@@ -44,8 +44,8 @@ def _render(copied: Copied) -> None:
     print_line(f"Copied to {copied.folder}: {', '.join(entries)}")
     out.print()
     if not copied.folder.samefile("."):
-        command = plain(shlex.join(["cd", copied.folder.as_posix()]))
+        command = plain(shell.join(["cd", str(copied.folder)]))
         out.print(Text.assemble(("Go there: ", "dim"), (command, "cyan")), soft_wrap=True)
     purpose, arguments = _FIRST_STEPS[copied.name]
     needs_consent = copied.name == "research" and not confinement.in_force()
-    print_next(purpose, *shlex.split(arguments), *["--allow-unconfined-code"] * needs_consent)
+    print_next(purpose, *shell.split(arguments), *["--allow-unconfined-code"] * needs_consent)

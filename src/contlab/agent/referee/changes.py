@@ -1,6 +1,7 @@
 """Read a patch, or new values of parameters, as a new version of a line's head."""
 
 import os
+import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from itertools import product
@@ -97,7 +98,7 @@ def _likeliest(line: Line, head: str, patch: bytes) -> _Reading:
     here = line.layout.name(settings.workspace().resolve())
     folders = dict.fromkeys([line.start.folder, line.start.root, *[here] * (".." not in here)])
     readings = [
-        _Reading(text, strip, folder, [os.path.normpath(f"{folder}/{name}") for name in names])
+        _Reading(text, strip, folder, [posixpath.normpath(f"{folder}/{name}") for name in names])
         for text, strip, names in _paths(line, patch)
         for folder in folders
     ]

@@ -1,7 +1,7 @@
 """What a change may not touch, though a pattern under `editable` may cover it."""
 
 import ast
-import os
+import posixpath
 import re
 import sys
 import warnings
@@ -117,7 +117,8 @@ class Guard:
     @cached_property
     def _modules(self) -> set[str]:
         """Those that the scorer, or a library under it, may import."""
-        packages = (each for path in self._installed for each in path.glob("python*/*-packages/*"))
+        patterns = ("python*/*-packages/*", "site-packages/*")  # the second is for Windows
+        packages = (each for path in self._installed for at in patterns for each in path.glob(at))
         imported = (module for name in self._of_scorer for module in self._imports(name))
         names = (*(each.name for each in packages), *imported)
         return {
@@ -154,7 +155,7 @@ class Guard:
     def _files_of(self, module: str, folder: Path) -> Iterator[str]:
         parts = module.split(".")
         for end in range(1, len(parts) + 1):
-            stem = os.path.normpath(Path(self._layout.name(folder), *parts[:end]))
+            stem = posixpath.normpath(posixpath.join(self._layout.name(folder), *parts[:end]))
             yield from (
                 name for name in (f"{stem}.py", f"{stem}/__init__.py") if name in self._files
             )

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from contlab import settings
 from contlab.execution.snapshots import files_under, is_environment
+from contlab.system import paths
 from contlab.training.experiment import Experiment
 
 
@@ -25,11 +26,11 @@ class Layout:
         return self.experiment.folder
 
     def name(self, path: Path) -> str:
-        return os.path.relpath(path, self.top)
+        return paths.relative(path, self.top)
 
     def shown(self, name: str) -> str:
         """From the experiment's folder."""
-        return os.path.relpath(self.top / name, self.folder)
+        return paths.relative(self.top / name, self.folder)
 
     @cached_property
     def file(self) -> str:

@@ -288,4 +288,5 @@ def _file(experiment: Path) -> Path:
 
 def _key(store: Store, file: Path) -> str:
     project = store.home.resolve().parent
-    return workspace.as_text(file.relative_to(project) if file.is_relative_to(project) else file)
+    name = file.relative_to(project) if file.is_relative_to(project) else file
+    return workspace.as_text(name.as_posix())

@@ -43,7 +43,7 @@ class Project:
 
     def content(self, path: Path) -> bytes:
         """As committed, and as a checkout would write it."""
-        return self._git("cat-file", "--filters", f"{self.commit}:{path.relative_to(self.root)}")
+        return self._git("cat-file", "--filters", f"{self.commit}:{self._name(path)}")
 
     def check_branch(self, name: str) -> None:
         try:

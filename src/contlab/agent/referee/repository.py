@@ -98,7 +98,7 @@ class Repository:
         """Those of `names` that are files under `top` now."""
         paths = {n: top / n for n in names if "\n" not in n and os.path.isfile(top / n)}  # noqa: PTH113
         paths = {name: path for name, path in paths.items() if os.access(path, os.R_OK)}
-        given = b"".join(os.fsencode(f"{path}\n") for path in paths.values())
+        given = b"".join(os.fsencode(f"{path.as_posix()}\n") for path in paths.values())
         ids = self._git("hash-object", "-w", "--no-filters", "--stdin-paths", given=given).split()
         return {
             name: Blob(PROGRAM if path.stat().st_mode & 0o100 else FILE, id.decode())

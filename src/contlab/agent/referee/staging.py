@@ -14,6 +14,7 @@ from contlab.confinement import programs
 from contlab.errors import InputError
 from contlab.execution.jobs import Bounds, Job, Step
 from contlab.execution.snapshots import hashes_of, looks_like_code
+from contlab.system import paths
 from contlab.training.experiment import Experiment
 from contlab.training.trials.scoring import EVALUATE, HOLDOUT
 
@@ -140,7 +141,7 @@ class Version:
     def _in_copy(self, word: str, place: Path) -> str:
         """A full path to one of the line's files must mean the copy's."""
         flag, equals, path = word.rpartition("=")
-        is_ours = path.startswith("/") and self.layout.name(Path(path)) in self._files
+        is_ours = Path(path).is_absolute() and self.layout.name(Path(path)) in self._files
         return f"{flag}{equals}{place / self.layout.name(Path(path))}" if is_ours else word
 
     @cached_property
@@ -159,7 +160,7 @@ class Version:
         for path in waiting:
             link = place / (name := layout.name(path))
             is_code = name in self._files or (path.is_file() and name in self._at_start)
-            if is_code or link.is_symlink() or (layout.is_hidden(path) and not with_hidden):
+            if is_code or paths.is_link(link) or (layout.is_hidden(path) and not with_hidden):
                 continue
             link.parent.mkdir(parents=True, exist_ok=True)
             # A folder that holds something hidden or edited is linked entry by entry.
@@ -169,7 +170,7 @@ class Version:
             elif not os.path.lexists(link) and link.parent.resolve().is_relative_to(
                 place.resolve()
             ):
-                link.symlink_to(path.resolve())
+                paths.link(link, path.resolve())
 
     @cached_property
     def _at_start(self) -> set[str]:
