@@ -4,9 +4,9 @@ import os
 import re
 import stat
 from contextlib import suppress
+from functools import lru_cache
+from io import StringIO
 from pathlib import Path
-
-from dotenv import dotenv_values
 
 from contlab.errors import InputError
 
@@ -70,14 +70,27 @@ def inherited() -> dict[str, str | None]:
 
 
 def _saved(folder: Path) -> dict[str, str | None]:
+    file = folder / ".env"
+    if not os.path.exists(file) or file.is_dir():  # noqa: PTH110  it may be a virtual environment
+        return {}
     try:
-        return dotenv_values(folder / ".env", interpolate=False, encoding="utf-8-sig")
+        return dict(_parsed(file.read_text("utf-8-sig")))
     except (OSError, UnicodeDecodeError) as error:
-        raise InputError(f"{folder / '.env'} cannot be read as UTF-8 text: {error}.") from error
+        raise InputError(f"{file} cannot be read as UTF-8 text: {error}.") from error
+
+
+@lru_cache(maxsize=4)
+def _parsed(text: str) -> dict[str, str | None]:
+    from dotenv import dotenv_values
+
+    return dotenv_values(stream=StringIO(text), interpolate=False)
 
 
 def get(name: str) -> str | None:
-    return values().get(name)
+    value = os.environ.get(name)
+    if value is None:
+        value = (inherited() | _saved(workspace())).get(name)
+    return (value or "").strip() or None
 
 
 def home() -> Path:
@@ -101,10 +114,11 @@ def secrets(*, short_keys: bool = False) -> list[str]:
 
     `short_keys` is for messages only: in data, a placeholder key such as `1` would hide results.
     """
+    saved = inherited() | _saved(workspace())
     found = {
         value
-        for name, value in values().items()
-        if _SECRET_NAME.search(name)
+        for name in filter(_SECRET_NAME.search, {*saved, *os.environ})
+        if (value := (os.environ.get(name, saved.get(name)) or "").strip())
         and (len(value) >= _SHORTEST_SECRET or (short_keys and _KEY_NAME.fullmatch(name)))
     }
     return sorted(found, key=len, reverse=True)

@@ -40,12 +40,12 @@ if TYPE_CHECKING:
 
 class MetricOptions(BaseOptions):
     metric: str | None = None
-    """The series to judge the run by. Add :min or :max to say which way is better."""
+    """The logged metric to judge the run by. Add :min or :max to say which way is better."""
 
 
 class PatternOptions(BaseOptions):
     pattern: list[str] = []
-    """A regular expression for printed lines, whose named groups are the series and the step."""
+    """A regular expression for printed lines, with a named group for each metric and the step."""
 
 
 class ImportOptions(PatternOptions):
@@ -66,7 +66,7 @@ class JobOptions(MetricOptions, PatternOptions, _NotifyOptions):
     executor: Executor | None = None
     """Where it and its follow-ups run: here, on the Ray cluster at RAY_ADDRESS, or by sbatch."""
     detach: bool = False
-    """Answer at once, and leave the job running."""
+    """Return at once, and leave the job running."""
     snapshot: bool = False
     """Run on a copy of the folder's code, with its data linked."""
 

@@ -13,6 +13,7 @@ from contlab.system import processes
 class Leases:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._guarding = FileLock(folder / "guard")  # each thread takes it for itself
 
     def take(self, name: str) -> BaseFileLock | None:
         """The held lock, or None when a live process has it."""
@@ -55,5 +56,5 @@ class Leases:
     @contextmanager
     def _guard(self) -> Iterator[None]:
         # Looking at a lease takes it for an instant, which nobody else may mistake for life.
-        with FileLock(self._folder / "guard").acquire(poll_interval=0.002):
+        with self._guarding.acquire(poll_interval=0.002):
             yield

@@ -9,6 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+if sys.platform == "win32":
+    import _winapi
+
 T = TypeVar("T")
 
 # A reader, or a virus scanner, keeps a small file open for far less than this.
@@ -46,9 +49,23 @@ def link(path: Path, target: Path) -> None:
     except OSError:
         if sys.platform != "win32":
             raise
-        from contlab.system import windows
+        _link_without_privilege(path, target)
 
-        windows.link_without_privilege(path, target)
+
+def _link_without_privilege(path: Path, target: Path) -> None:
+    """Most users of Windows may make no symbolic link, but a junction or a hard link will do."""
+    try:
+        if sys.platform == "win32" and target.is_dir():
+            _winapi.CreateJunction(str(target), str(path))
+        elif target.name != ".env":  # a hard link would put the keys themselves in the lab
+            path.hardlink_to(target)
+    except FileNotFoundError:
+        raise
+    except OSError as error:
+        raise OSError(
+            f"Windows cannot link to {target} ({error.strerror}). Turn on Developer Mode, "
+            "or keep the lab and the data on one NTFS drive"
+        ) from error
 
 
 def is_link(path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Processes and links on Windows. `posix` says what each of the shared names promises."""
+"""Processes on Windows. `posix` says what each of the shared names promises."""
 
 # ruff: noqa: E402  the assert comes first, since it tells mypy to pass over the rest elsewhere
 import sys
@@ -132,22 +132,6 @@ def can_read(pipe: IO[bytes], seconds: float) -> bool:
                 return False
             time.sleep(_POLL_SECONDS)
     return True
-
-
-def link_without_privilege(path: Path, target: Path) -> None:
-    """A junction for a folder, and a hard link for a file."""
-    try:
-        if target.is_dir():
-            _winapi.CreateJunction(str(target), str(path))
-        elif target.name != ".env":  # a hard link would put the keys themselves in the lab
-            path.hardlink_to(target)
-    except FileNotFoundError:
-        raise
-    except OSError as error:
-        raise OSError(
-            f"Windows cannot link to {target} ({error.strerror}). Turn on Developer Mode, "
-            "or keep the lab and the data on one NTFS drive"
-        ) from error
 
 
 def can_make_symlinks() -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from contlab import progress, terminal
+from contlab import progress, progress_display
 from contlab.training.stored import job_of
 from contlab.training.trials import commands
 from tests.support.processes import wait_until
@@ -138,9 +138,9 @@ def test_a_starter_has_a_placeholder_for_each_value():
 
 
 def test_redirected_progress_is_plain_lines_on_stderr(capfd, monkeypatch):
-    monkeypatch.setattr(terminal, "_SECONDS_TO_FIRST_LINE", 0.01)
+    monkeypatch.setattr(progress_display, "_SECONDS_TO_FIRST_LINE", 0.01)
     seen = []
-    with terminal.showing_progress(), progress.task("Reading", 10) as task:
+    with progress_display.showing_progress(), progress.task("Reading", 10) as task:
         task.done = 3
         wait_until(lambda: seen.append(capfd.readouterr()) or "3/10" in seen[-1].err)
     assert "Reading: 3/10\n" in seen[-1].err

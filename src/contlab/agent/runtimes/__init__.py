@@ -1,6 +1,5 @@
 """Choose a runtime, and ask it within a time limit. Its SDK is imported only when it is asked."""
 
-import asyncio
 import math
 import threading
 import time
@@ -10,8 +9,6 @@ from importlib import import_module
 from contlab import settings, workspace
 from contlab.agent.runtimes.base import Answer, Question, Runtime, RuntimeFailure, RuntimeStatus
 from contlab.errors import InputError, suggest
-from contlab.execution.blocking import run_blocking
-from contlab.models.imports import is_reference
 
 NAMES = ("rules", "codex", "claude")
 _SETTING = "CONTLAB_RUNTIME_TIMEOUT"
@@ -29,6 +26,8 @@ def choose(name: str | None = None) -> str:
             f"There is no runtime {chosen!r}. Name {', '.join(NAMES)}, or a model, such as "
             f"ollama/qwen3 or qwen@http://127.0.0.1:8000/v1.{suggest(chosen.lower(), NAMES)}"
         )
+    from contlab.models.imports import is_reference
+
     # The page can save settings, and must not be a way to run code.
     if is_reference(chosen) and (workspace.is_remote.get() or not name):
         raise InputError(
@@ -71,12 +70,16 @@ def time_limit() -> float:
 
 
 def ask(runtime: Runtime, question: Question, seconds: float, stop: threading.Event) -> Answer:
+    from contlab.execution.blocking import run_blocking
+
     return run_blocking(_watch(runtime, question, seconds, stop))
 
 
 async def _watch(
     runtime: Runtime, question: Question, seconds: float, stop: threading.Event
 ) -> Answer:
+    import asyncio
+
     deadline, task = time.monotonic() + seconds, asyncio.create_task(runtime.ask(question))
     try:
         while not (stop.is_set() or time.monotonic() > deadline):

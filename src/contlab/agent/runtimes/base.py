@@ -3,14 +3,16 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from pydantic import BaseModel
 from pydantic_core import to_json
 
 from contlab import settings
-from contlab.agent.runtimes.envelope import Envelope
 from contlab.registry import Store
+
+if TYPE_CHECKING:
+    from contlab.agent.runtimes.envelope import Envelope
 
 TOOL_SERVER = "contlab"
 TOOLS_SETTING = "CONTLAB_MCP_TOOLS"
@@ -71,7 +73,7 @@ class Question:
     """The lab's. A program reaches the same ones through `contlab mcp`."""
     emit: Callable[[RuntimeEvent], None]
     thread: str | None = None
-    draft: Envelope | None = None
+    draft: "Envelope | None" = None
     """In a review, what the lab's rules would answer."""
     unanswered: str | None = None
     """The user's message, where the draft does not answer it."""

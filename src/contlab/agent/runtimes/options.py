@@ -5,6 +5,6 @@ from contlab.options import BaseOptions
 
 class RuntimeOptions(BaseOptions):
     runtime: str | None = None
-    """rules (the default, free), codex, claude, or any model that `compare -m` takes."""
+    """Who does the reasoning: rules (built in and free; the default), codex, claude, or a model."""
     api_key_env: str | None = None
-    """The variable that holds the key of a NAME@URL runtime."""
+    """The environment variable that holds the key, if --runtime is NAME@URL."""

@@ -1,6 +1,7 @@
 """This machine: the supervisor is a daemon, and its GPUs are chosen here."""
 
 import os
+import shutil
 import socket
 import subprocess
 import time
@@ -112,6 +113,8 @@ def _share(spec: Spec) -> float:
 def _devices() -> list[str]:
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
     if listed is None:
+        if not shutil.which("nvidia-smi"):
+            return []
         try:
             query = ["nvidia-smi", "--query-gpu=index", "--format=csv,noheader"]
             listed = subprocess.check_output(
