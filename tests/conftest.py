@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +27,12 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(config, items):
+    if sys.platform != "linux":
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("linux")])
+        items[:] = [each for each in items if not each.get_closest_marker("linux")]
 
 
 @pytest.fixture(autouse=True)

@@ -124,7 +124,7 @@ class Reader:
                 Path(block.title).parent.mkdir(parents=True, exist_ok=True)
                 Path(block.title).write_text(self._as_typed(block.text), "utf-8")
             elif block.language == "python":
-                exec(compile(self._as_typed(block.text), page.path, "exec"), self._variables)
+                exec(compile(self._as_typed(block.text), f"<{page.name}>", "exec"), self._variables)
             elif block.language == "sh":
                 for line in block.lines:
                     self.type(line)

@@ -1,26 +1,32 @@
-"""Writes a small lab with every kind of stored thing, and what each command then said of it.
+"""Writes a small lab with every kind of run, some unfinished, and what each command said of it.
 
 `python -m tests.promises.labs NAME` adds `labs/NAME-STORE.zip` for both stores. Do that whenever
 a stored format gets a new version, and never change an older one. It needs `sshd`.
 """
 
+import asyncio
 import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.support import processes
-from tests.support.logs import csv_log, experiment
+from tests.support import acting, eval_logs, lines, nights, processes, sweeps
+from tests.support.logs import csv_log, experiment, held, held_processes
 from tests.support.server import ModelServer, refuse
 
 LABS = Path(__file__).with_name("labs")
 EXAMPLES = Path(__file__).parents[2] / "examples/datasets"
 SAID = "said.json"
+STALLED = "stalled@http://models.test/v1"
+"""Reached through `http_proxy`, so that a later test can answer at the same address."""
+PYTHON = ["python3", "-S"]
+TRAIN = [*PYTHON, "train.py", "{lr}", "{epochs}", "{seed}", "{run_dir}"]
 
 
 def contlab(line, *more, typed=""):
@@ -28,6 +34,20 @@ def contlab(line, *more, typed=""):
     said, complaint = process.communicate(typed)
     assert process.returncode in (0, 4), complaint
     return json.loads(said)
+
+
+def killed(line, when, how=signal.SIGKILL):
+    process = processes.contlab(*line.split())
+    processes.wait_until(when)
+    process.send_signal(how)
+    process.communicate()
+
+
+def movable(file):
+    """The lab is opened on other machines, so its scripts may name no path of this one."""
+    text = Path(file).read_text().replace(sys.executable, PYTHON[0])
+    Path(file).write_text(text.replace(f"{Path.cwd()}/", ""))
+    return file
 
 
 def respond(call):
@@ -39,6 +59,12 @@ def respond(call):
             return '{"winner": "A"}'
         case "judge":
             return '{"reason": "Fine.", "scores": {"Clarity": 4}, "verdict": "pass"}'
+        case "stalled" if len(number) > 1:
+            return asyncio.sleep(600)
+        case "teller":
+            return acting.scripted([acting.DEPOSIT], "15")(call)
+        case "researcher":
+            return nights.MOMENTUM
         case "flaky" if number == "3":
             return refuse(400)
         case "wordy" if "Digits" not in call.body["messages"][0]["content"]:
@@ -67,14 +93,60 @@ def evaluate(server):
     goal = f"--reflector {server.model('reflector')} --instruction Answer. --budget 60"
     contlab(f"evolve numbers.csv -m {wordy} {goal}")
     contlab("study mock")
+    os.environ["http_proxy"], before = server.origin, len(server.calls)
+    line = f"compare numbers.csv -m {STALLED} --concurrency 1 --no-cache --tag killed"
+    killed(line, when=lambda: len(server.calls) > before + 10)
+    del os.environ["http_proxy"]
+
+
+def evaluate_other_work(server):
+    Path("app.py").write_text("def answer(text):\n    return text[-1]\n")
+    Path("eval.yaml").write_text("dataset: numbers.csv\nmodels: [app.py:answer]\nverifier: label\n")
+    contlab("compare eval.yaml --metric overlap=f1 -m app.py:answer -m column/target")
+    Path("gsm.jsonl").write_text(json.dumps({"question": "Say 4.", "answer": "So.\n#### 4"}))
+    contlab(f"compare gsm.jsonl --preset gsm8k --shots 0 -m {server.model('terse')}")
+    Path("tasks.jsonl").write_text(json.dumps(acting.TASK))
+    contlab(f"compare tasks.jsonl --toolbox {acting.code()} -m {server.model('teller')}")
+    samples = [eval_logs.sample(1), eval_logs.sample(2, "I")]
+    contlab(f"import {eval_logs.inspect_log('quiz.eval', samples)}")
 
 
 def train():
     contlab(f"review {csv_log('old/metrics.csv', loss=[3, 2, 1, 0.5], val_loss=[3, 2, 2.5, 3])}")
-    arguments = ["{lr}", "{epochs}", "{seed}", "{run_dir}", "pass"]
-    first = contlab(f"run {experiment(command=['python3', 'train.py', *arguments])}")["run_id"]
+    first = contlab(f"run {experiment(command=[*TRAIN, 'pass'])}")["run_id"]
     contlab(f"continue {first} --budget 1 --seeds 2 --yes")
     contlab(f"review {first} --message Why?")
+    contlab(f"run {experiment(name='crashes', command=[*TRAIN, '1 / 0'])}")
+    contlab("review latest")
+    file, before = experiment(name="held", command=[*TRAIN, held()]), held_processes()
+    killed(f"run {file}", when=lambda: held_processes() != before, how=signal.SIGINT)
+    experiment(command=[*TRAIN, "pass"])
+    movable("train.py")
+
+
+def train_other_work():
+    sweep = contlab(f"import {sweeps.seeded({0.1: 1.0, 0.01: 0.5})}")["sweep_id"]
+    contlab(f"review {sweep}")
+    Path("printed.log").write_text("".join(f"epoch {n} val_loss {1 / n}\n" for n in range(1, 9)))
+    contlab("import printed.log")
+    job = contlab(f"run {experiment(name='stopped', command=[*TRAIN, held()])} --detach")["run_id"]
+    processes.wait_until(held_processes)
+    contlab(f"stop {job}")
+
+
+def change_the_code(server):
+    line = movable(lines.project("line", in_git=False))
+    for name, depth in (("better", 9), ("worse", -9)):
+        Path(f"{name}.diff").write_text(lines.diff("DEPTH = 0", f"DEPTH = {depth}"))
+    for name in ("worse", "better"):
+        contlab(f"try {line} -m {name} --patch {name}.diff")
+    contlab(f"confirm {line} --budget 4")
+    Path("night").mkdir()
+    with chdir("night"):
+        movable(nights.experiment())
+    contlab(
+        f"research night/experiment.yaml --budget 10 --runtime {server.model('researcher')} --yes"
+    )
 
 
 def deploy(place):
@@ -91,8 +163,13 @@ def deploy(place):
 
 def readings():
     yield from ("runs", "runs --tag baseline", "deploy stop --dry-run")
+    yield from (f"ledger {file}" for file in sorted(Path().glob("*/experiment.yaml")))
+    verbs = {
+        "compare": ("export", "failures", "lineage"),
+        "training": ("lineage",),
+        "sweep": ("table",),
+    }
     for run in contlab("runs"):
-        verbs = {"compare": ("export", "failures", "lineage"), "training": ("lineage",)}
         yield from (f"{verb} {run['run_id']}" for verb in ("show", *verbs.get(run["kind"], ())))
 
 
@@ -104,6 +181,9 @@ def write(name, driver):
         os.environ["CONTLAB_STORE"] = driver
         with ModelServer(respond) as server:
             evaluate(server)
+            evaluate_other_work(server)
+            change_the_code(server)
+        train_other_work()
         train()
         deploy(Path(host))
         os.environ["HOME"] = home

@@ -8,13 +8,21 @@ from pathlib import Path
 import pytest
 
 from contlab.models.cache import ReplyCache
-from tests.promises.labs import LABS, SAID
+from tests.promises.labs import LABS, SAID, STALLED
+
+ALL = sorted(path.stem for path in LABS.glob("*.zip"))
 
 
-@pytest.fixture(params=sorted(LABS.glob("*.zip")), ids=lambda path: path.stem)
+@pytest.fixture(params=ALL)
 def old_lab(request, monkeypatch):
-    shutil.unpack_archive(request.param)
-    monkeypatch.setenv("CONTLAB_STORE", request.param.stem.rpartition("-")[2])
+    shutil.unpack_archive(LABS / f"{request.param}.zip")
+    monkeypatch.setenv("CONTLAB_STORE", request.param.rpartition("-")[2])
+
+
+def since(*versions):
+    """For what only the labs of these versions hold."""
+    names = [name for name in ALL if name.rpartition("-")[0] in versions]
+    return pytest.mark.parametrize("old_lab", names, indirect=True)
 
 
 MAY_CHANGE = ("/message", "/verdict", "/detail", "/picked", "/artifact")
@@ -66,3 +74,13 @@ def test_work_goes_on_from_it(old_lab, cli):
     continued = cli("continue", trained[-1]["run_id"], "--budget", 1, "--yes", "--json").json
     assert [run["primary"]["metric"] for run in continued["runs"]] == ["val_loss"]
     assert Path("started.txt").read_text().splitlines()[-1].startswith(str(Path.cwd()))
+
+
+@since("6c4a6f9", "0.2.0")
+def test_a_killed_comparison_resumes_without_asking_again(old_lab, cli, server, monkeypatch):
+    monkeypatch.setenv("http_proxy", server.origin)
+    server.respond = lambda call: call.prompt.split()[-1]
+    (killed,) = cli("runs", "--tag", "killed", "--json").json
+    (model,) = cli("resume", killed["run_id"], "--json").json["models"]
+    assert (killed["status"], model["model"], model["passed"]) == ("interrupted", STALLED, 20)
+    assert len(server.calls) == 10
