@@ -34,7 +34,7 @@ def _docstrings(module: str) -> dict[tuple[str, str], str]:
         for pair in pairwise(node.body):
             match pair:
                 case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
-                    found[node.name, name] = inspect.cleandoc(text)
+                    found[node.name, name] = " ".join(text.split())
     return found
 
 
@@ -42,11 +42,19 @@ class Documented(BaseModel):
     # A field's docstring becomes its description. Pydantic's `use_attribute_docstrings` searches
     # all loaded modules for each class, which takes a tenth of a command's start.
     @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+    def _describe(cls) -> None:
         for name, field in cls.model_fields.items():
             if field.description is None:
                 field.description = _docstrings(cls.__module__).get((cls.__name__, name))
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        cls._describe()
         return handler(source)
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        cls._describe()  # with `defer_build`, no schema has been asked for yet
 
 
 class BaseOptions(Documented):

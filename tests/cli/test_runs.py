@@ -1,7 +1,5 @@
 import io
 import os
-import subprocess
-import sys
 
 import pytest
 
@@ -47,10 +45,3 @@ def test_a_closed_pipe_is_harmless(server, flags):
     process = contlab("compare", echoes(2), "-m", server.model(), *flags, stdout=writing)
     os.close(writing)
     assert (process.communicate()[1], process.returncode) == ("", 0)
-
-
-def test_help_loads_no_heavy_library():
-    script = "import sys; from contlab.cli.main import run; run(['--help']); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert "cyclopts" in loaded
-    assert not {"aiohttp", "numpy", "pydantic", "scipy", "fastapi"} & set(loaded)

@@ -49,7 +49,11 @@ def _next_steps(found: Failures, filters: list[str]) -> Iterator[tuple[str, ...]
     if (seen := found.offset + len(found.failures)) < found.total:
         yield "More", "failures", found.run_id, *filters, f"--offset={seen}"
     if found.errors:
-        yield "Retry the errors", "resume", found.run_id
+        yield (
+            "Retry the errors" if found.errors > found.not_asked else "Ask the rest",
+            "resume",
+            found.run_id,
+        )
     if found.total > found.errors:
         yield "Keep them, to try a fix", "cohort", "save", found.run_id, *filters
 
@@ -106,5 +110,7 @@ def _totals(found: Failures) -> str:
             f", of which {found.recoverable:,} ({percent(found.recoverable_share)}) are of kinds "
             "that another prompt, parser or cap may fix"
         )
-    apart = f" {count(found.errors, 'error')}, not counted against any model."
-    return f"{said}.{apart if found.errors else ''}"
+    said += "."
+    if errors := found.errors - found.not_asked:
+        said += f" {count(errors, 'error')}, not counted against any model."
+    return said + (f" {found.not_asked:,} not asked." if found.not_asked else "")

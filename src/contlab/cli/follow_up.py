@@ -1,5 +1,6 @@
 """`continue`."""
 
+import sys
 from typing import Any
 
 from cyclopts import Parameter
@@ -100,9 +101,9 @@ def _next_step(made: Continuation) -> None:
     start, best = made.start.run_id, made.best.run_id
     if made.starter_path:
         return print_starter(made.starter_path)
-    if made.stopped == "declined":
+    if made.stopped == "declined" and not sys.stdin.isatty():
         print_next("Go on without being asked", "continue", start, "--budget", "8", "--yes")
-    elif made.stopped in ("budget", "interrupted") and not made.confirmed:
+    elif made.stopped in ("budget", "declined", "interrupted") and not made.confirmed:
         print_next("Go on", "continue", start, "--budget", "8")
     elif best != start:
         print_next("See what changed", "diff", start, best)

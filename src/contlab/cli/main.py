@@ -6,7 +6,7 @@ import os
 import sys
 from importlib import import_module
 from io import TextIOWrapper
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from contlab.cli.commands import COMMANDS, command_line, examples, folded
 from contlab.errors import ContlabError
@@ -33,8 +33,9 @@ def build_app(named: str | None = None) -> "App":
     return app
 
 
-def _shown_default(value: object) -> str:
-    return "" if value is None or value is False else str(value)
+def _shown_default(value: object) -> Any:
+    """None leaves it out of the help."""
+    return None if value is None or value is False else str(value)
 
 
 def _add_examples(app: "App", words: str) -> None:
@@ -46,7 +47,9 @@ def _add_examples(app: "App", words: str) -> None:
 
 def run(arguments: list[str]) -> int:
     """Run one command line, and return its exit code."""
-    if not arguments or (_asks_help(arguments) and not COMMANDS.keys() & arguments):
+    if arguments[:1] in ([], ["--help"], ["-h"]):
+        if COMMANDS.keys() & arguments[1:2]:
+            return run([*arguments[1:], "--help"])
         from contlab.cli.overview import print_overview
 
         print_overview()
@@ -58,6 +61,8 @@ def run(arguments: list[str]) -> int:
         app = build_app(name := arguments[0])
         if name in COMMANDS:
             _add_examples(app[name], name)
+        elif {"--help", "-h"}.intersection(arguments):
+            return run([])
         return app(arguments, exit_on_error=False) or 0
     except CycloptsError:
         return 2
@@ -71,10 +76,6 @@ def run(arguments: list[str]) -> int:
         raise
     except KeyboardInterrupt:
         return 130
-
-
-def _asks_help(arguments: list[str]) -> bool:
-    return "--help" in arguments or "-h" in arguments
 
 
 def _refuse(error: ContlabError) -> int:

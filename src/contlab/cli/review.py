@@ -82,9 +82,10 @@ def _render(found: Review) -> None:
         "Not assessable", [("?", Text(plain(f"{n.code}: {n.log}"))) for n in found.not_assessable]
     )
     _print_decisions(found)
-    print_list(
-        "Sources", [("-", Text(plain(f"{s.title} [{s.id}] {s.url}"), "dim")) for s in found.sources]
-    )
+    if found.sources:
+        out.print("\nSources", style="bold")
+    for source in found.sources:  # unwrapped, so that its address can be opened
+        print_line(f"- {source.title} [{source.id}] {source.url}", "dim")
     out.print()
     if found.starter_path:
         print_starter(found.starter_path)

@@ -53,8 +53,8 @@ def render(found: Trend) -> None:
     worse = [(step, p) for step in steps for p in reversed(step.metrics) if p.change == "worse"]
     if worse:
         step, point = worse[-1]
-        runs = step.compared_with or "", step.run_id
-        print_next("See the last drop", "diff", *runs, "--metric", point.metric)
+        before = step.compared_with or ""
+        print_next("See the last drop", "diff", before, step.run_id, "--metric", point.metric)
     elif steps:
         print_next("Open the newest", "show", steps[-1].run_id)
 

@@ -24,7 +24,7 @@ from contlab.registry import Run, RunFilter, Store
 from contlab.training.diff import TrainingDiff
 from contlab.training.diff import diff as diff_training
 from contlab.training.stored import KINDS as TRAINING_KINDS
-from contlab.training.sweeps.importing import refresh
+from contlab.training.sweeps.refreshing import refresh
 from contlab.workspace import as_text
 
 C = TypeVar("C", bound=Changes)
@@ -86,11 +86,12 @@ def _training_runs(store: Store, before: str, after: str) -> tuple[Run, Run] | N
         return None
     if (new := store.find(after, (*KINDS, *TRAINING_KINDS))).kind in KINDS:
         return None
+    name = new.name.partition(", ")[0]  # changed parameters follow the experiment's name
     for old in store.matching(RunFilter(kinds=TRAINING_KINDS)):
-        if old.run_id < new.run_id and old.name == new.name:
+        if old.run_id < new.run_id and old.name.partition(", ")[0] == name:
             return old, new
     raise NotFoundError(
-        f"No training run before {new.run_id} is named {new.name!r}. Give the ids of two runs."
+        f"No training run before {new.run_id} is named {name!r}. Give the ids of two runs."
     )
 
 

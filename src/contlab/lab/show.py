@@ -50,7 +50,7 @@ def show(store: Store, options: ShowOptions) -> BaseModel:
 
         return report(Evaluation(store, run), by=options.by)
     if run.kind in ("training", "sweep"):
-        from contlab.training.sweeps.importing import refresh
+        from contlab.training.sweeps.refreshing import refresh
 
         run = refresh(store, run)
     view: Callable[[Store, Run], BaseModel] = (

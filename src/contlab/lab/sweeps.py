@@ -13,7 +13,7 @@ from contlab.options import BaseOptions, Plain
 from contlab.registry import Run, RunFilter, Store
 from contlab.training import stored as trainings
 from contlab.training.sweeps import stored as sweeps
-from contlab.training.sweeps.importing import refresh
+from contlab.training.sweeps.refreshing import refresh
 from contlab.training.sweeps.results import Keep
 from contlab.training.sweeps.table import RunTable, run_table
 
