@@ -6,10 +6,8 @@ import threading
 import time
 from dataclasses import dataclass, field
 
+from contlab.durations import seconds_in
 from contlab.errors import InputError
-
-_UNITS = {"s|secs?|seconds?": 1, "m|mins?|minutes?": 60, "h|hrs?|hours?": 3600, "d|days?": 86400}
-_PART = re.compile(rf"(\d{{1,9}}(?:\.\d{{1,9}})?) ?({'|'.join(_UNITS)})(?![a-z]) ?")
 
 
 @dataclass(frozen=True)
@@ -25,18 +23,12 @@ class Budget:
             return cls(runs=int(text))
         if re.fullmatch(r"-\d+", text):
             raise InputError("--budget is a number of follow-up runs, so it cannot be negative.")
-        if not text or _PART.sub("", text):
+        if (seconds := seconds_in(text)) is None:
             raise InputError(
                 f"--budget takes a number of runs, as in 8, or a time, as in 90s, 30m or 1h30m, "
                 f"and not {given!r}."
             )
-        lengths = (
-            float(amount) * seconds
-            for amount, unit in _PART.findall(text)
-            for names, seconds in _UNITS.items()
-            if re.fullmatch(names, unit)
-        )
-        return cls(seconds=sum(lengths))
+        return cls(seconds=seconds)
 
     @property
     def seconds_left(self) -> float:

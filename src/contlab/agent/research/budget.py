@@ -5,13 +5,11 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from contlab.durations import NUMBER, SECONDS, seconds_in
 from contlab.errors import InputError
 
-_NUMBER = r"(\d{1,9}(?:\.\d+)?|\.\d+)"
 _RUNS = re.compile(r"(\d{1,9})(?:runs?)?")
-_COST = re.compile(rf"(?:\$|usd){_NUMBER}|{_NUMBER}(?:\$|usd|dollars?)")
-_SPAN = re.compile(rf"{_NUMBER}(d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)")
-_SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+_COST = re.compile(rf"(?:\$|usd){NUMBER}|{NUMBER}(?:\$|usd|dollars?)")
 
 
 class Budget(BaseModel):
@@ -30,8 +28,8 @@ class Budget(BaseModel):
                 budget.runs = int(runs[1])
             elif cost := _COST.fullmatch(part):
                 budget.cost = float(cost[1] or cost[2])
-            elif part and not _SPAN.sub("", part):
-                budget.seconds = sum(float(n) * _SECONDS[u[0]] for n, u in _SPAN.findall(part))
+            elif (seconds := seconds_in(part)) is not None:
+                budget.seconds = seconds
             else:
                 raise InputError(
                     f"--budget {text[:100]!r} is not a number of runs (40), a time (8h) or a cost "
@@ -43,10 +41,10 @@ class Budget(BaseModel):
 
     def __str__(self) -> str:
         seconds = self.seconds or 0
-        unit = next((unit for unit in "hm" if seconds >= _SECONDS[unit]), "s")
+        unit = next((unit for unit in "hm" if seconds >= SECONDS[unit]), "s")
         parts = {
             f"{self.runs} runs": self.runs,
-            f"{seconds / _SECONDS[unit]:.3g} {'min' if unit == 'm' else unit}": self.seconds,
+            f"{seconds / SECONDS[unit]:.3g} {'min' if unit == 'm' else unit}": self.seconds,
             f"${self.cost or 0:.2f}": self.cost or None,
         }
         return ", ".join(text for text, given in parts.items() if given is not None)
