@@ -1,8 +1,11 @@
 """The corpus: the package's records, extended or replaced by those in the user's own folder."""
 
 import hashlib
+import json
+import os
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -13,6 +16,7 @@ from pydantic import BaseModel
 from contlab import settings, yamlfile
 from contlab.errors import InputError, NotFoundError, suggest
 from contlab.knowledge.records import (
+    CHECKED,
     GENERAL,
     CorpusFile,
     Intervention,
@@ -24,6 +28,7 @@ from contlab.knowledge.records import (
 )
 
 BUILT_IN = Path(__file__).parent / "data"
+_PARSED = Path(__file__).parent / "__pycache__" / "corpus.json"
 
 R = TypeVar("R")
 
@@ -78,6 +83,15 @@ class Corpus:
 
     def rules(self, domain: str, stage: Stage) -> list[MetricRule]:
         """In the order in which they are asked: the general ones, then the domain's own."""
+        if (domain, stage) not in self._rules:
+            self._rules[domain, stage] = self._ordered_rules(domain, stage)
+        return list(self._rules[domain, stage])
+
+    @cached_property
+    def _rules(self) -> dict[tuple[str, Stage], list[MetricRule]]:
+        return {}
+
+    def _ordered_rules(self, domain: str, stage: Stage) -> list[MetricRule]:
         own = self.playbooks(domain)
         general = self.playbooks(GENERAL) if all(each.training for each in own) else []
         asked = [each for each in general + own if not each.stages or stage in each.stages]
@@ -109,11 +123,18 @@ class Corpus:
 
     def dangling(self) -> Iterable[tuple[str, str]]:
         """Each record that names one which is missing or of another kind, and what is wrong."""
-        for record in self.records.values():
-            for kind, id in record.links():
-                if id not in self.records or self.records[id].kind != kind:
-                    known = [each.id for each in self.records.values() if each.kind == kind]
-                    yield record.id, f"there is no {kind} {id!r}.{suggest(id, known)}"
+        for record, kind, id in self._broken_links:
+            known = [each.id for each in self.records.values() if each.kind == kind]
+            yield record.id, f"there is no {kind} {id!r}.{suggest(id, known)}"
+
+    @cached_property
+    def _broken_links(self) -> list[tuple[Record, str, str]]:
+        return [
+            (record, kind, id)
+            for record in self.records.values()
+            for kind, id in record.links()
+            if id not in self.records or self.records[id].kind != kind
+        ]
 
     def where(self, id: str) -> str:
         """The file and line of a record."""
@@ -153,7 +174,20 @@ def _read(own: tuple[tuple[Path, str], ...]) -> Corpus:
 
 @lru_cache(maxsize=1)
 def _built_in() -> list[tuple[str, CorpusFile]]:
-    return [(path.name, yamlfile.load(path, CorpusFile)) for path in _files(BUILT_IN)]
+    texts = {path.name: yamlfile.read_text(path) for path in _files(BUILT_IN)}
+    key = hashlib.sha256(repr(texts).encode()).hexdigest()
+    # YAML is slow to parse, so it is kept as JSON, the way that Python keeps bytecode.
+    with suppress(OSError, ValueError, KeyError):
+        kept = json.loads(_PARSED.read_bytes())[key]
+        return [(name, CorpusFile.model_validate(kept[name], context=CHECKED)) for name in texts]
+    files = {name: _parse(text, BUILT_IN / name) for name, text in texts.items()}
+    with suppress(OSError):
+        _PARSED.parent.mkdir(exist_ok=True)
+        kept = {name: file.model_dump(exclude_unset=True) for name, file in files.items()}
+        draft = _PARSED.with_suffix(f".{os.getpid()}")
+        draft.write_text(json.dumps({key: kept}), "utf-8")
+        draft.replace(_PARSED)
+    return list(files.items())
 
 
 def _parse(text: str, path: Path) -> CorpusFile:
@@ -176,12 +210,10 @@ def _add(corpus: Corpus, files: Sequence[tuple[str, CorpusFile]], *, built_in: b
 
 
 def _files(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.rglob("[!.]*")
-        if path.suffix.lower() in (".yaml", ".yml") and path.is_file()
-    )
+    paths = folder.rglob("[!.]*") if folder.is_dir() else ()
+    return sorted(p for p in paths if p.suffix.lower() in (".yaml", ".yml") and p.is_file())
 
 
+@lru_cache(maxsize=4096)
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())

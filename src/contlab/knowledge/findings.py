@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 from pydantic import BaseModel
 
@@ -78,8 +79,12 @@ def diagnose(
 
 def ask(rule: MetricRule, signals: Signals) -> bool | None:
     """Whether a rule holds, or None if that depends on a signal which is absent."""
-    answers = [holds(condition, signals) for condition in rule.when]
-    if False in answers or any(holds(condition, signals) for condition in rule.unless):
+    answers = []
+    for condition in rule.when:
+        answers.append(holds(condition, signals))
+        if answers[-1] is False:
+            return False
+    if any(holds(condition, signals) for condition in rule.unless):
         return False
     return None if None in answers else True
 
@@ -90,6 +95,13 @@ def recognise(corpus: Corpus, signals: Signals) -> str:
         if any(holds(condition, signals) for condition in playbook.recognise):
             return playbook.domains[0]
     return GENERAL
+
+
+def said_once(findings: Sequence[Finding]) -> Sequence[Finding]:
+    """For a person. `run_failed` gives the cause, which scripts also get as a code of its own."""
+    if all(finding.code != "run_failed" for finding in findings):
+        return findings
+    return [each for each in findings if each.code not in ("crashed", "out_of_memory", "timed_out")]
 
 
 def figure(value: float | str) -> str:

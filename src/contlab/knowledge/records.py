@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
 
 from contlab.knowledge.conditions import Signals, holds, names_in
 
@@ -45,14 +45,20 @@ PolicyCheck = Literal[
 ]
 
 
-def _condition(text: str) -> str:
-    names_in(text)
+CHECKED = object()
+"""A context for validation: these records passed before, so nothing need be compiled now."""
+
+
+def _condition(text: str, info: ValidationInfo) -> str:
+    if info.context is not CHECKED:
+        names_in(text)
     return text
 
 
-def _pattern(text: str) -> str:
+def _pattern(text: str, info: ValidationInfo) -> str:
     try:
-        re.compile(f"(?:{text})")
+        if info.context is not CHECKED:
+            re.compile(f"(?:{text})")
     except re.error as error:
         raise ValueError(f"{text!r} is not a regular expression: {error}") from error
     return text

@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from contlab.errors import StoreError
 from contlab.execution.jobs import OUTPUT, Ending, Job
@@ -127,7 +127,7 @@ class Source(BaseModel):
 
 class Details(BaseModel):
     version: int = 1
-    reading: Reading = Reading()
+    reading: Reading = Field(default_factory=Reading)
     launch: Launch | None = None
     metric: str | None = None
     """What the user asked an imported log to be judged by: `NAME`, `NAME:min` or `NAME:max`."""
@@ -161,10 +161,10 @@ class Training:
         self.table = SeriesTable(store, run.run_id)
         self._rows = Table(store, run.run_id, "training", Details)
         self.details = self._rows.get("details") or Details()
-        if self.details.version > Details().version:
+        if self.details.version > Details.model_fields["version"].default:
             raise StoreError(f"Run {run.run_id} was made by a newer contlab. Upgrade to open it.")
         if self.launch:
-            self.launch.move_to(store.home.resolve())
+            self.launch.move_to(store.real_home)
 
     @classmethod
     def find(cls, store: Store, ref: str) -> "Training":

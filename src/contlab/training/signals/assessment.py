@@ -3,8 +3,8 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from contlab.errors import InputError
 from contlab.execution.snapshots import changed_files
@@ -29,6 +29,8 @@ _NOT_FITTED = {"bookkeeping", "rate", *COMPANIONS}  # a trend takes time, and th
 # Whose loop zeroes gradients and switches modes for the user.
 _FRAMEWORKS = ("huggingface", "ultralytics", "mmdetection", "catboost")
 _LIGHTNINGS_FOLDER = re.compile(r"lightning_logs|version_\d+")
+_measured = WeakKeyDictionary[Pairing, Signals]()
+"""A parent's signals are needed again for each of its children."""
 
 
 class Assessment(Diagnosis):
@@ -60,13 +62,19 @@ def assess_observed(
     stage: Stage | None = None,
     corpus: Corpus | None = None,
 ) -> Assessment:
-    corpus = corpus or load_corpus()
+    pairing = Pairing(observed, corpus or load_corpus())
+    return assess_paired(pairing, Pairing(parent, pairing.corpus) if parent else None, stage)
+
+
+def assess_paired(
+    pairing: Pairing, parent: Pairing | None = None, stage: Stage | None = None
+) -> Assessment:
+    observed, corpus = pairing.observed, pairing.corpus
     stage = stage or ("follow_up_review" if parent else "first_run_review")
-    pairing = Pairing(observed, corpus)
-    signals = _signals(pairing)
+    signals = dict(_signals(pairing))
     if parent:
         signals |= _under("parent", _parent_signals(parent, pairing))
-        signals |= _under("change", _changes(observed, parent, signals, corpus))
+        signals |= _under("change", _changes(observed, parent.observed, signals, corpus))
     diagnosis = diagnose(corpus, signals, run=observed.run_id, domain=pairing.domain, stage=stage)
     return Assessment(
         **dict(diagnosis),
@@ -80,7 +88,29 @@ def assess_observed(
     )
 
 
+def outline(pairing: Pairing) -> Assessment:
+    """With the run's true metric and values, and no findings, which take most of the time."""
+    signals = {"run.ending": pairing.observed.ending, "run.keep": pairing.observed.keep}
+    return Assessment(
+        findings=[],
+        not_assessable=[],
+        run_id=pairing.observed.run_id,
+        domain=pairing.domain,
+        stage="first_run_review",
+        primary=pairing.summary(),
+        picked="",
+        training_series=None,
+        signals={name: value for name, value in signals.items() if value},
+    )
+
+
 def _signals(pairing: Pairing) -> Signals:
+    if pairing not in _measured:
+        _measured[pairing] = _measure(pairing)
+    return _measured[pairing]
+
+
+def _measure(pairing: Pairing) -> Signals:
     parts = {"primary": pairing.primary, "training": pairing.training, "score": pairing.score}
     if pairing.primary and pairing.primary.side != "train":
         parts["validation"] = pairing.primary
@@ -153,14 +183,14 @@ def _chance_loss(signals: Signals) -> float | None:
     return None
 
 
-def _parent_signals(parent: Observed, child: Pairing) -> Signals:
+def _parent_signals(parent: Pairing, child: Pairing) -> Signals:
     """The parent is judged by the child's metric, or not at all."""
     primary = child.summary()
     if primary is None:
         return {}
-    parent = replace(parent, metric=primary.metric, direction=primary.direction)
+    judged = parent.judged_by(primary.metric, primary.direction)
     try:
-        return {"run": parent.run_id, **_signals(Pairing(parent, child.corpus))}
+        return {"run": parent.observed.run_id, **_signals(judged)}
     except InputError:
         return {}
 

@@ -4,7 +4,7 @@ Changes and noise are shares of the level. A gain is a change for the better, wh
 metric points.
 """
 
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +65,7 @@ class Curve:
             points = {"first": 0, "best": self.best, "worst": int(worst), "last": -1}
             for point, at in points.items():
                 found |= self._point(point, at)
-            found["late"] = float(np.median(self.values[-max(len(self.values) // 10, 1) :]))
+            found["late"] = _median(self.values[-max(len(self.values) // 10, 1) :])
         if len(self.values) >= 3:
             found |= self._movement() | self._spikes()
         return found
@@ -117,7 +117,7 @@ class Curve:
         if self.direction == "min" and values.min() >= 0 and values.max() > 0:
             # A loss that has all but reached zero wanders by large ratios that mean nothing.
             return np.asarray(np.log(values + 0.002 * (values[0] or values.max())))
-        level = max(abs(values[self.best]), float(np.median(np.abs(values)))) or 1.0
+        level = max(abs(values[self.best]), _median(np.abs(values))) or 1.0
         return np.asarray(
             np.clip(values / level * (1 if self.direction == "min" else -1), -1e6, 1e6)
         )
@@ -167,6 +167,12 @@ class Curve:
         return {"spikes": float(count), **self._point("spike", highest)}
 
 
+def _median(values: Floats) -> float:
+    """Of finite values. On a short curve, `np.median` spends its time on other things."""
+    ordered = np.sort(values)
+    return float((ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2)
+
+
 def _trailing(flags: np.ndarray) -> float:
     """How many of the last flags are true."""
     return float(len(flags) - 1 - np.flatnonzero(~flags).max(initial=-1))
@@ -188,7 +194,7 @@ def _fitted(packed_times: bytes, packed_values: bytes) -> Trend:
         return Trend(times, values, values, 2 * _USUAL_NOISE)
     bridged = _without_excursion(values)
     calm = _without_outliers(bridged)
-    fitted, shapes = _fit(_shapes(times), calm)
+    fitted, shapes = _fit(packed_times, calm)
     return Trend(
         times, values, fitted, _noise(calm - fitted, shapes), float((values - bridged).max())
     )
@@ -198,8 +204,8 @@ def _local_level(values: Floats, radius: int) -> Floats:
     """The median of each point's neighbourhood, which narrows towards the ends."""
     level = values.copy()
     for near in range(1, min(radius, (len(values) + 1) // 2)):
-        level[near] = np.median(values[: 2 * near + 1])
-        level[-near - 1] = np.median(values[-2 * near - 1 :])
+        level[near] = _median(values[: 2 * near + 1])
+        level[-near - 1] = _median(values[-2 * near - 1 :])
     if len(values) > 2 * radius:
         windows = sliding_window_view(values, 2 * radius + 1)
         for start in range(0, len(windows), 2**16):  # in parts, as sorting copies each window
@@ -211,7 +217,7 @@ def _local_level(values: Floats, radius: int) -> Floats:
 def scatter(values: Floats) -> float:
     """Point-to-point noise, unmoved by a few outliers or by a steady slope."""
     bends = np.abs(np.diff(values, 2))
-    return float(np.median(bends)) * _MAD_TO_SIGMA / 6**0.5 if len(bends) else 0.0
+    return _median(bends) * _MAD_TO_SIGMA / 6**0.5 if len(bends) else 0.0
 
 
 def _block_medians(values: Floats) -> Floats:
@@ -245,9 +251,10 @@ def _without_outliers(values: Floats) -> Floats:
     return np.where(values - level > 8 * scatter(values) + 0.05, level, values)
 
 
-def _shapes(times: Floats) -> Floats:
+@lru_cache(maxsize=8)
+def _shapes(packed_times: bytes) -> Floats:
     """One column each: decays, a power law, slow drops, and turns that start part of the way."""
-    time = times[:, None]
+    time = np.frombuffer(packed_times)[:, None]
     starts = np.linspace(0, 0.9, 10)
     shapes: Floats = np.hstack(
         [
@@ -264,15 +271,26 @@ def _shapes(times: Floats) -> Floats:
     return shapes
 
 
-def _fit(shapes: Floats, values: Floats) -> tuple[Floats, int]:
+def _fit(packed_times: bytes, values: Floats) -> tuple[Floats, int]:
     """Forward selection, which reconsiders the earlier choices after each addition."""
     count, left = len(values), values - values.mean()
-    centred, chosen = left, list[int]()
+    centred, chosen, shapes = left, list[int](), _shapes(packed_times)
     independent = min(count, 8 + count / 6)
+
+    @cache
+    def best_addition(others: frozenset[int]) -> tuple[int, Floats]:
+        """The shape that, with the others, leaves the least of the values, and what it leaves."""
+        basis, sizes = _span(packed_times, others)
+        rest = centred - basis @ (centred @ basis)
+        overlaps = rest @ shapes
+        best = int((overlaps**2 / sizes).argmax())
+        added = shapes[:, best] - basis @ (shapes[:, best] @ basis)
+        return best, rest - added * (overlaps[best] / sizes[best])
+
     while len(chosen) < min(_MAX_SHAPES, max(2, count // 3)):
-        picks = [*chosen, _best_addition(shapes, centred, chosen)[0]]
+        picks = [*chosen, best_addition(frozenset(chosen))[0]]
         for _ in range(2 * len(picks) if chosen else 1):
-            best, remainder = _best_addition(shapes, centred, picks[1:])
+            best, remainder = best_addition(frozenset(picks[1:]))
             picks = [*picks[1:], best]
         if remainder @ remainder >= (left @ left) * np.exp(-_PRICE_OF_A_SHAPE / independent):
             break
@@ -280,14 +298,12 @@ def _fit(shapes: Floats, values: Floats) -> tuple[Floats, int]:
     return values - left, len(chosen)
 
 
-def _best_addition(shapes: Floats, values: Floats, chosen: list[int]) -> tuple[int, Floats]:
-    """The shape that, with those chosen, leaves the least of `values`, and what it leaves."""
-    if chosen:
-        basis = np.linalg.qr(shapes[:, chosen])[0]
-        shapes, values = shapes - basis @ (basis.T @ shapes), values - basis @ (basis.T @ values)
-    sizes, overlaps = (shapes**2).sum(axis=0) + 1e-10, values @ shapes
-    best = int(np.argmax(overlaps**2 / sizes))
-    return best, values - shapes[:, best] * overlaps[best] / sizes[best]
+@lru_cache(maxsize=1024)  # the runs of a search log at the same steps, and have similar shapes
+def _span(packed_times: bytes, chosen: frozenset[int]) -> tuple[Floats, Floats]:
+    """An orthonormal basis of the chosen shapes, and the squared size of each shape outside it."""
+    shapes = _shapes(packed_times)
+    basis = np.linalg.qr(shapes[:, sorted(chosen)])[0] if chosen else shapes[:, :0]
+    return basis, ((shapes - basis @ (basis.T @ shapes)) ** 2).sum(axis=0) + 1e-10
 
 
 def _noise(left: Floats, shapes: int) -> float:

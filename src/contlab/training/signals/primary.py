@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import takewhile
 from typing import Literal, NamedTuple
@@ -127,6 +128,7 @@ class Pairing:
         positive = {name for name, each in observed.series.items() if (each.values > 0).any()}
         self.names = read_names(logged, observed.reading.splits, corpus, positive)
         self._curves: dict[str, Curve] = {}
+        self._others: dict[tuple[str, Direction], Pairing] = {}
         if all(self._length(name) <= 1 and "loss" not in name.stem for name in self.names):
             self.names = [_as_result(name, corpus) for name in self.names]
         # A script with two splits often calls the second one `test`, and watches it as it trains.
@@ -209,6 +211,15 @@ class Pairing:
         """The preferred validation metric that is not a loss."""
         goals = self._goals("val")
         return next((name for name in goals if name.metric and name.metric.family == "score"), None)
+
+    def judged_by(self, metric: str, direction: Direction) -> "Pairing":
+        """The same run, with this as its primary metric."""
+        if (metric, direction) == (self.observed.metric, self.observed.direction):
+            return self
+        if (metric, direction) not in self._others:
+            observed = replace(self.observed, metric=metric, direction=direction)
+            self._others[metric, direction] = Pairing(observed, self.corpus)
+        return self._others[metric, direction]
 
     def curve(self, name: Name) -> Curve:
         if name.series not in self._curves:
