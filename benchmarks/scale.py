@@ -7,12 +7,14 @@ run at a tenth of their size. A command's time includes starting Python; "in Pyt
 work in a process that has done it before, such as the server.
 """
 
+import ctypes
 import io
 import json
+import os
 import subprocess
 import sys
 import time
-from contextlib import redirect_stderr
+from contextlib import redirect_stderr, suppress
 from functools import partial
 from pathlib import Path
 
@@ -26,6 +28,8 @@ from contlab.analyze.outcomes import Outcomes
 from contlab.analyze.tally import Tally, compare_within
 from contlab.registry import open_store
 from tests.support.stored_runs import stored_run
+
+SET_CHILD_SUBREAPER = 36  # of Linux's prctl
 
 
 def write_log(points, form):
@@ -145,7 +149,12 @@ def failures():
 
 
 def follow_ups(count=300):
-    """The CPU time of the process of `continue`, without its trials and their supervisors."""
+    """Its own time is the CPU time of the process of `continue`, with all its threads.
+
+    That is reviewing, choosing, launching, watching, reading the log, diagnosing and recording.
+    The processes that it starts are counted apart: each trial's supervisor, its command, and git.
+    """
+    ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, 1)  # so that a supervisor, a daemon, is counted
     with empty_workspace(), open_store() as store, redirect_stderr(io.StringIO()):
         start, used = lab.run(write_experiment()).run_id, []
 
@@ -154,18 +163,29 @@ def follow_ups(count=300):
             return True
 
         options = ContinueOptions(run=start, budget=count + 1, confirm=False)
-        began = time.perf_counter()
+        others, began = of_children(), time.perf_counter()
         assert continue_run(store, options, approve).spent == count + 1
         wall, each = time.perf_counter() - began, np.diff(used) * 1000
-        for end in (count // 10, count // 2, count):
+        for end in (count // 10, count // 3, count):
             print(
                 f"{end:3} follow-ups: {each[:end].sum() / 1000:5.1f} s CPU, "
                 f"{each[:end].mean():3.0f} ms each, {each[end - 10 : end].mean():3.0f} ms for the "
                 "last ten"
             )
-        print(f"{wall:.0f} s wall, with the trials")
-        for command in ("lineage", "review"):
-            print(f"{command + ' of them':16}{timed(command, start, '--json')}")
+        others = (of_children() - others) / (count + 1) * 1000
+        print(f"{others:.0f} ms each in other processes; {wall:.0f} s wall in all")
+        kept = sum(file.stat().st_size for file in store.home.rglob("*") if file.is_file())
+        print(f"{kept / count / 1000:.0f} KB each on disk")
+        for command, *more in (["lineage"], ["review"], ["continue", "--budget", 1, "--yes"]):
+            print(f"{command + ' of them':18}{timed(command, start, *more, '--json')}")
+
+
+def of_children():
+    """The CPU time of all the processes that have been started, once they have ended."""
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
+    return os.times().children_user + os.times().children_system
 
 
 def pairs():

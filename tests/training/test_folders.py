@@ -15,7 +15,8 @@ from contlab.agent.review.logs import import_path
 from contlab.errors import InputError
 from contlab.training.readers import hyperparameters, naming, read_all, read_log
 from contlab.training.stored import Training
-from contlab.training.sweeps.importing import refresh, sweep_of
+from contlab.training.sweeps.importing import sweep_of
+from contlab.training.sweeps.refreshing import refresh
 from contlab.training.sweeps.stored import members
 
 OUT_OF_MEMORY = (

@@ -19,7 +19,7 @@ from contlab.agent.review.logs import import_path
 from contlab.errors import InputError
 from contlab.training.readers import read_all, read_log
 from contlab.training.stored import Training
-from contlab.training.sweeps.importing import refresh
+from contlab.training.sweeps.refreshing import refresh
 
 BLOCK = 32_768
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\nMemoryError: no room\n'

@@ -22,7 +22,7 @@ def test_it_keeps_the_parameters_of_the_log(cli):
     known = {"learning_rate": 2e-05, "batch_size": 32, "dropout": 0, "optim": "no", "seed": 7}
     folder = run_folder("a", 0.5, **known, output_dir="out/a")
     made = loaded(cli("review", folder, "--json").json["starter"])
-    assert made.values == known | {"epochs": 10}
+    assert made.values == known | {"epochs": 8}
     bounded = {name for name, param in made.params.items() if param.bounded}
     assert bounded == {"learning_rate", "batch_size", "dropout", "epochs"}
     assert made.with_values({"dropout": 0.25}) and made.params["seed"].role == "seed"

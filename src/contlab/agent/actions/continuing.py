@@ -2,32 +2,25 @@
 
 import statistics
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal
-
-from pydantic import BaseModel
 
 from contlab import progress
 from contlab.agent import runtimes
-from contlab.agent.actions import TYPES, seeds
+from contlab.agent.actions import seeds
 from contlab.agent.actions.budget import Budget, Deadline
-from contlab.agent.actions.follow_up import (
-    ClaimedAction,
-    FollowUp,
-    WorkerPool,
-    Workers,
-    left_behind,
-)
+from contlab.agent.actions.choosing import Choice, Chooser, named_action
+from contlab.agent.actions.continuation import Continuation, Stopped, verdict
+from contlab.agent.actions.follow_up import ClaimedAction, FollowUp, left_behind
 from contlab.agent.actions.priors import priors, sweep_start
 from contlab.agent.actions.relatives import Relatives
 from contlab.agent.actions.seeds import Confirmation
-from contlab.agent.actions.training import Plan, QueueRun, search_from
+from contlab.agent.actions.training import search_from
+from contlab.agent.actions.workers import WorkerPool, Workers
 from contlab.agent.review import stored
-from contlab.agent.review.policy import AvailableActions
 from contlab.agent.review.records import (
     CONTINUABLE,
     SEED_CHECK,
@@ -37,18 +30,14 @@ from contlab.agent.review.records import (
     check_run,
 )
 from contlab.agent.review.report import starter_path
-from contlab.agent.review.subjects import (
-    RunSummary,
-    Subject,
-    SweepSubject,
-    TrainingSubject,
-    run_named,
-)
-from contlab.agent.review.turn import TurnError, TurnRequest, take_turn
-from contlab.agent.runtimes.envelope import ADVICE
+from contlab.agent.review.subjects import RunSummary, Subject, TrainingSubject
+from contlab.agent.review.subjects.naming import run_named
+from contlab.agent.review.subjects.sweep import SweepSubject
+from contlab.agent.review.turn import TurnError
 from contlab.agent.runtimes.options import RuntimeOptions
 from contlab.agent.search.history import ScoredRun
 from contlab.agent.search.pruning import Pruner
+from contlab.agent.search.sampling import Point
 from contlab.errors import ConflictError, InputError, NotFoundError
 from contlab.execution.jobs import Executor
 from contlab.options import RunOptions
@@ -56,56 +45,26 @@ from contlab.registry import Run, Store
 from contlab.training.trials.following import see_through
 from contlab.training.trials.launching import launch
 
-Stopped = Literal[
-    "budget", "nothing_to_try", "no_experiment", "declined", "interrupted", "turn_failed", "error"
-]
-
-Point = Mapping[str, Any]
+__all__ = ["Continuation", "ContinueOptions", "continue_run"]
 
 # Rules of thumb: by then the fault is unlikely to be a parameter. A search meets more crashes.
 _MAX_FAILURES_IN_A_ROW, _MAX_CRASHES_IN_A_ROW = 3, 5
 _LAUNCH_SECONDS = 0.3  # about what starting and recording a trial takes
 
 
-class Continuation(BaseModel):
-    runs: list[FollowUp]
-    start: RunSummary
-    best: RunSummary
-    confirmed: bool
-    confirmation: Confirmation | None
-    stopped: Stopped
-    reason: str
-    """Why it stopped, as a sentence."""
-    verdict: str
-    """How far the result can be trusted."""
-    pending: list[Action]
-    """What the last review left, advice included."""
-    starter_path: Path | None
-    spent: int = 0
-    """The runs that it started, fresh seeds and a sweep's repeated best included."""
-    learned_from: list[str] = []
-    """Runs outside the lineage that guided the search. None of them can be `best`."""
-    broken_limits: list[str] = []
-    """The constraints that `best` is not known to meet, since no run met them all."""
-
-    @property
-    def exit_code(self) -> int:
-        return {"interrupted": 130, "turn_failed": 4, "error": 4}.get(self.stopped, 0)
-
-
 class ContinueOptions(RunOptions, RuntimeOptions):
     budget: int | str | None = None
     """The most runs to make, or a time such as 2h."""
     seeds: int | None = None
-    """Then repeat the start and the best run on this many fresh seeds, beyond the budget."""
+    """Then train the start and the best run again on this many fresh seeds, beyond the budget."""
     confirm: bool = True
     """Without --seeds, keep part of a budget of 6 or more to try the best run on fresh seeds."""
     prune: bool = True
-    """Stop a trial early when its curve will not beat the best so far."""
+    """Stop a run early when its curve shows that it will not beat the best so far."""
     experiment: Path | None = None
     """For a sweep, its experiment.yaml. By default the one beside it, or in this folder."""
     action: str | None = None
-    """Start with this action of a review, even if it was interrupted before."""
+    """Start with this follow-up, by its id in `review`, even if it was interrupted before."""
     executor: Executor | None = None
     """Where training runs go. By default, where their parent ran."""
     parallel: int | None = None
@@ -119,6 +78,7 @@ def continue_run(
     if options.budget is None and options.action is None:
         raise InputError("Say how many follow-up runs may be made, as in --budget 5.")
     budget = Budget.of(1 if options.budget is None else options.budget)
+    runtimes.choose(options.runtime)
     search = _Search(store, _start(store, options.run), options, budget, approve)
     try:
         search.go()
@@ -143,12 +103,12 @@ class _Search:
         approve: Callable[[str], bool],
     ) -> None:
         self.store, self.options, self.budget, self.approve = store, options, budget, approve
-        self.runtime, self.stop = runtimes.choose(options.runtime), progress.stop_event()
+        self.stop = progress.stop_event()
         self.relatives = Relatives(store, start)
         self.pool = WorkerPool(self.stop)
         self.done: list[FollowUp] = []
         self.spent, self.seconds = 0, list[float]()
-        self.checkpoint: Checkpoint | None = None
+        self.chooser: Chooser | None = None
         self.confirmation: Confirmation | None = None
         self.stopped: Stopped = "interrupted"
         self.reason, self.priors = "", list[ScoredRun]()
@@ -161,14 +121,15 @@ class _Search:
         elif options.experiment:
             raise InputError("--experiment is for a sweep. A run goes on with its own.")
         start = self.relatives.start
-        stop = Deadline(self.stop, self.budget) if self._tuned else self.stop
+        stop = Deadline(self.stop, self.budget) if self.relatives.tuned else self.stop
         self.pool = WorkerPool.of(start, stop, options.executor, options.parallel)
         if options.seeds is not None:
             seeds.fresh_seeds(start, options.seeds)
-        named = _named(start, options.action) if options.action else None
+        named = named_action(start, options.action) if options.action else None
         with self.store.depending_on(start.tree.root(start.run).run_id):
             self._pick_up(start.tree.below(start.run))
             self._gather_priors()
+            self.chooser = Chooser(self.relatives, self.priors, options, self.pool.stop)
             if any(each.action.id == options.action for each in self.done):
                 named = None
             self.stopped, self.reason = self._spend(self._reserve, named)
@@ -181,12 +142,6 @@ class _Search:
                 )
             if self.stopped in ("budget", "nothing_to_try") and self._has_winner():
                 self._confirm()
-
-    @cached_property
-    def _tuned(self) -> TrainingSubject | None:
-        """The start, if it is a run of an experiment.yaml."""
-        start = self.relatives.start
-        return start if isinstance(start, TrainingSubject) and QueueRun().space(start) else None
 
     def _measure_best_of(self, sweep: SweepSubject) -> bool:
         """An imported value is no result of ours, so the sweep's best is run once as the start."""
@@ -223,7 +178,7 @@ class _Search:
         self.spent += len(left)
 
     def _gather_priors(self) -> None:
-        if start := self._tuned:
+        if start := self.relatives.tuned:
             self.priors = priors(start, start.tree)
             if count := len(self.priors):
                 progress.note(f"Also learning from other runs in this lab that fit: {count}.")
@@ -239,9 +194,9 @@ class _Search:
 
     def _reserve(self) -> int:
         """The runs to keep back for fresh seeds."""
-        if not (self._tuned and self.options.confirm and self.options.seeds is None):
+        if not (self.relatives.tuned and self.options.confirm and self.options.seeds is None):
             return 0
-        runs = seeds.reserved(self.spent + self._left(), self._tuned)
+        runs = seeds.reserved(self.spent + self._left(), self.relatives.tuned)
         return runs + bool(runs and self.budget.seconds)  # a time is only an estimate
 
     def _has_winner(self) -> bool:
@@ -249,21 +204,22 @@ class _Search:
         return self.relatives.best() is not self.relatives.start
 
     def _spend(
-        self, reserve: Callable[[], int], named: tuple[Checkpoint, Action] | None = None
+        self, reserve: Callable[[], int], named: Choice | None = None
     ) -> tuple[Stopped, str]:
+        assert self.chooser
         with Workers[Point](self.pool) as workers:
             while True:
                 workers.wait(self.pool.size - 1)
-                if failures := self._failures() or self._unreported():
+                if failures := self._failures() or (self.done and self.relatives.unreported()):
                     return "error", failures
                 left, busy = self._left() - reserve(), workers.keys
                 if left <= 0 or self.pool.stop.is_set():
                     return "budget", "The budget is spent."
                 self.relatives.refresh()
                 subject = self.relatives.to_review()
-                chosen = named or self._next(subject, left, busy)
+                chosen = named or self.chooser.choose(subject, left, busy, is_first=not self.spent)
                 if chosen is None and not busy:
-                    return self._why_nothing(subject)
+                    return self.chooser.why_nothing(subject)
                 if chosen is None:
                     workers.wait(len(busy) - 1)
                 elif not self.approve(_question(chosen[1])):
@@ -271,36 +227,24 @@ class _Search:
                         "declined",
                         f"Action {chosen[1].id} was not approved; --yes approves all.",
                     )
-                elif claimed := self._claim(*chosen, asked_for=named is not None):
+                elif claimed := self._claim(subject, *chosen, asked_for=named is not None):
                     point = {**claimed.subject.params, **claimed.action.params}
                     workers.start(point, partial(self._run, claimed, self._pruner(subject, point)))
                 named = None
 
     def _failures(self) -> str | None:
-        most = _MAX_CRASHES_IN_A_ROW if self._tuned else _MAX_FAILURES_IN_A_ROW
+        most = _MAX_CRASHES_IN_A_ROW if self.relatives.tuned else _MAX_FAILURES_IN_A_ROW
         last = self.done[-most:]
         if sum(each.status != "done" and not each.pruned for each in last) < most:
             return None
         return f"{most} follow-ups in a row failed. {last[-1].error or ''}"
 
-    def _unreported(self) -> str | None:
-        """A constraint that no run can be seen to meet is probably misspelt."""
-        subjects = (each for each in self.relatives.subjects if isinstance(each, TrainingSubject))
-        ended = [each.scored for each in subjects if each.value is not None]
-        for name in ended[-1].constraints if len(ended) >= _MAX_FAILURES_IN_A_ROW else ():
-            if self.done and all(run.reported(name) is None for run in ended):
-                return (
-                    f"No run has reported {name}, which a constraint names. Log it as a series; "
-                    f"the newest run has {', '.join(list(ended[-1].series)[:40])}."
-                )
-        return None
-
     def _claim(
-        self, checkpoint: Checkpoint, action: Action, asked_for: bool
+        self, subject: Subject, checkpoint: Checkpoint, action: Action, asked_for: bool
     ) -> ClaimedAction | None:
         try:
             claimed = ClaimedAction(
-                self.store, checkpoint.checkpoint_id, action.id, retry=asked_for
+                self.store, checkpoint, action.id, retry=asked_for, known=subject
             )
         except ConflictError:
             if asked_for:
@@ -313,7 +257,9 @@ class _Search:
 
     def _pruner(self, subject: Subject, point: Point) -> Pruner | None:
         """With `evaluate`, the figure that counts is not on the curve."""
-        if not (self.options.prune and self._tuned and isinstance(subject, TrainingSubject)):
+        if not (
+            self.options.prune and self.relatives.tuned and isinstance(subject, TrainingSubject)
+        ):
             return None
         if self.options.action and self.spent == 1:  # it was asked for by name
             return None
@@ -323,62 +269,10 @@ class _Search:
     def _run(self, claimed: ClaimedAction, pruner: Pruner | None) -> None:
         began, pool = time.monotonic(), self.pool
         self.done.append(made := claimed.run(pool.stop, pool.executor, pool.size > 1, pruner))
+        assert self.chooser and claimed.measurement
+        self.chooser.verdicts.append(claimed.measurement)
         if made.status == "done":
             self.seconds.append(time.monotonic() - began)
-
-    def _next(
-        self, subject: Subject, runs_left: int, busy: list[Point]
-    ) -> tuple[Checkpoint, Action] | None:
-        """From a review that is still current, else from a new one, else from the search."""
-        earlier = stored.latest_checkpoint(self.store, subject.run_id)
-        reviews = [earlier] if earlier and self._is_current(earlier, subject, runs_left) else []
-        ended = [each.params for each in subject.lineage] if self._tuned else []
-        running = [run.params for run in self.relatives.running()]
-        pending = [*running, *(each for each in busy if each not in running + ended)]
-        types = [QueueRun(Plan(runs_left, self.priors, pending)), *TYPES[1:]]
-        asked = dict.fromkeys([self.runtime, "rules"] if self._tuned else [self.runtime])
-
-        def reviewed() -> Iterator[Checkpoint]:
-            yield from reviews
-            for name in asked:
-                key = self.options.api_key_env if name == self.runtime else None
-                request = TurnRequest(name, stop=self.pool.stop, api_key_env=key)
-                yield take_turn(subject, types, request)
-
-        policy = AvailableActions(TYPES, subject).policy
-        for self.checkpoint in reviewed():
-            for action in stored.pending_actions(self.store, self.checkpoint):
-                is_new = {**subject.params, **action.params} not in pending
-                if action.kind != ADVICE and is_new and policy.decide(action).allowed:
-                    return self.checkpoint, action
-        return None
-
-    def _is_current(self, checkpoint: Checkpoint, subject: Subject, runs_left: int) -> bool:
-        """The rules advise one change at a time, which suits only a budget of one."""
-        any_runtime = self.runtime == "rules" and self.options.runtime is None
-        is_searching = self._tuned and (runs_left > 1 or self.spent or self.priors)
-        return (
-            (any_runtime or checkpoint.runtime == self.runtime)
-            and not (is_searching and checkpoint.runtime == "rules")
-            and checkpoint.metric is None
-            and checkpoint.corpus_version == subject.corpus.version
-            and checkpoint.created > subject.run.updated
-            and checkpoint.lineage == [each.run_id for each in subject.lineage]
-        )
-
-    def _why_nothing(self, subject: Subject) -> tuple[Stopped, str]:
-        assert self.checkpoint
-        if starter_path(self.store, self.checkpoint.checkpoint_id):
-            how = " Name one with --experiment." * isinstance(subject, SweepSubject)
-            return (
-                "no_experiment",
-                f"It has no experiment.yaml, so the lab has nothing to run.{how}",
-            )
-        refused = (each for each in self.checkpoint.decisions if not each.allowed)
-        why = "".join(f" Refused {d.action.label}: {d.reason}" for d in refused)
-        if isinstance(subject, TrainingSubject) and self._tuned and not why:
-            return "nothing_to_try", search_from(subject, {}).why_done()
-        return "nothing_to_try", f"Nothing more is worth trying.{why}"
 
     def _confirm(self) -> None:
         start, best, wanted = self.relatives.start, self.relatives.best(), self.options.seeds
@@ -409,7 +303,7 @@ class _Search:
             self.stopped, self.reason = "budget", "The time is up."
         elif self.budget.seconds is not None and self.stopped == "budget":
             self.reason = "Too little time is left for another run."
-        checkpoint = self.checkpoint
+        checkpoint = self.chooser.checkpoint if self.chooser else None
         pending = stored.pending_actions(self.store, checkpoint) if checkpoint else []
         broken = best.scored.broken_limits if isinstance(best, TrainingSubject) else []
         return Continuation(
@@ -420,7 +314,7 @@ class _Search:
             confirmation=self.confirmation,
             stopped=self.stopped,
             reason=self.reason,
-            verdict=_verdict(start, best, self.confirmation, broken),
+            verdict=verdict(start, best, self.confirmation, broken),
             pending=pending,
             starter_path=starter_path(self.store, checkpoint.checkpoint_id) if checkpoint else None,
             spent=self.spent,
@@ -440,37 +334,5 @@ def _start(store: Store, ref: str) -> Run:
     return run
 
 
-def _named(start: Subject, action_id: str) -> tuple[Checkpoint, Action]:
-    for run in start.tree.below(start.run):
-        for turn in reversed(stored.turns(start.store, run.run_id)):
-            checkpoint = stored.load_checkpoint(start.store, turn.turn_id)
-            if checkpoint and action_id in checkpoint.pending_follow_up_action_ids:
-                return checkpoint, stored.find_action(checkpoint, action_id)
-    raise NotFoundError(
-        f"No review of {start.run_id} or its follow-ups has an action {action_id!r}. "
-        "`contlab review RUN` lists them."
-    )
-
-
 def _question(action: Action) -> str:
-    return f"{action.rationale}\nRun {action.label}, as a follow-up of {action.run_id}?"
-
-
-def _verdict(start: Subject, best: Subject, found: Confirmation | None, broken: list[str]) -> str:
-    if broken:
-        return f"No run is known to meet the constraint on {', '.join(broken)}, so none has won."
-    if found:
-        return f"{'Confirmed' if found.confirmed else 'Not confirmed'}. {found.verdict}"
-    if best is start:
-        return "No follow-up has beaten the start, so there is nothing to confirm."
-    if edited := start.edited(best):
-        return (
-            f"Not confirmed: {', '.join(edited)} changed between the start and the best run, so "
-            "the gain may be the edit's. --seeds 3 repeats both with today's code."
-        )
-    if isinstance(best, TrainingSubject):
-        return (
-            "Not confirmed: one seed is not evidence, and the best of several runs is flattered. "
-            "With a seed among the parameters, --seeds 3 repeats both on fresh ones."
-        )
-    return "Not confirmed: the change was chosen on the same items that measured it."
+    return f"{action.rationale}\nRun this follow-up of {action.run_id}: {action.label}?"

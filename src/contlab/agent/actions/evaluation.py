@@ -5,7 +5,8 @@ from itertools import islice
 from pathlib import Path
 
 from contlab.agent.review.policy import ActionContext, ActionType, SearchSpace, SuccessRates, remedy
-from contlab.agent.review.subjects import Effect, EvaluationSubject
+from contlab.agent.review.subjects import Effect
+from contlab.agent.review.subjects.evaluation import EvaluationSubject
 from contlab.agent.runtimes.envelope import Proposal, Value
 from contlab.analyze import cohorts
 from contlab.analyze.finishing import finished

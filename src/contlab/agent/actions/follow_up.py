@@ -1,13 +1,10 @@
 """Run one action, at most once, and remember what was predicted and what was measured."""
 
-import contextvars
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Generic, Literal, Self, TypeVar
+from typing import Literal
 
 from contlab import progress, settings
 from contlab.agent.actions import TYPES
@@ -15,7 +12,14 @@ from contlab.agent.actions.training import QueueRun
 from contlab.agent.review import stored
 from contlab.agent.review.freshness import check_current
 from contlab.agent.review.policy import ActionContext, AvailableActions
-from contlab.agent.review.records import CONTINUABLE, Action, ActionStatus, Memory, check_run
+from contlab.agent.review.records import (
+    CONTINUABLE,
+    Action,
+    ActionStatus,
+    Checkpoint,
+    Memory,
+    check_run,
+)
 from contlab.agent.review.subjects import (
     KINDS,
     Effect,
@@ -35,9 +39,6 @@ from contlab.registry import Run, Store
 from contlab.registry.records import ACTIVE
 from contlab.training.stored import job_of, was_pruned
 from contlab.training.trials import following
-from contlab.training.trials.launching import capacity
-
-T = TypeVar("T")
 
 
 class FollowUp(RunSummary):
@@ -63,22 +64,32 @@ class ClaimedAction:
     """An action that only this caller may run. Any other claim on it gets a `ConflictError`."""
 
     def __init__(
-        self, store: Store, ref: str, action_id: str, *, retry: bool = False, left: bool = False
+        self,
+        store: Store,
+        ref: str | Checkpoint,
+        action_id: str,
+        *,
+        retry: bool = False,
+        left: bool = False,
+        known: Subject | None = None,
     ) -> None:
-        """`ref` names a checkpoint. `retry` runs an interrupted action again.
+        """`ref` is a checkpoint or its name. `retry` runs an interrupted action again.
 
         `left` takes over one whose trial was started by a process that has since ended.
+        `known` is a run that the caller has read, and whose lineage it keeps from being deleted.
         """
-        checkpoint = stored.find_checkpoint(store, ref)
-        subject = subject_of(store, load_corpus(), store.get(checkpoint.run_id), checkpoint.metric)
+        checkpoint = stored.find_checkpoint(store, ref) if isinstance(ref, str) else ref
+        subject = _subject_of(store, checkpoint, known)
         action = stored.find_action(checkpoint, action_id)
         if action.kind == ADVICE:
             raise InputError(f"Action {action.id} is advice, which only a person can carry out.")
         self.subject, self.checkpoint, self.action = subject, checkpoint, action
+        self.measurement: Memory | None = None
         self._type = next(each for each in TYPES if each.name == action.kind)
         with ExitStack() as stack:
             self._locked = stack.enter_context(stored.lock_action(store, action))
-            stack.enter_context(store.depending_on(subject.run_id))
+            if known is None:
+                stack.enter_context(store.depending_on(subject.run_id))
             if left and not self._locked.was_left:
                 raise ConflictError(f"Action {action.id} has been picked up already.")
             if not left:
@@ -140,11 +151,14 @@ class ClaimedAction:
     def _measured(self, child: Run) -> FollowUp:
         effect = Effect(None, None, None)
         seen, broken, pruned = RunSummary(**dict(child)), [], was_pruned(child)
+        self.subject.tree.refresh(self.subject.store)
         with suppress(InputError):  # its log lacks the metric, which its error says
             effect = self._type.measure(self.subject, child)
             if child.kind in KINDS:
-                metric = self.subject.metric if child.kind == self.subject.run.kind else None
-                made = subject_of(self.subject.store, self.subject.corpus, child, metric)
+                if child.kind == self.subject.run.kind:
+                    made = self.subject.like(child)
+                else:
+                    made = subject_of(self.subject.store, self.subject.corpus, child)
                 seen = RunSummary.of(made)
                 if isinstance(made, TrainingSubject) and made.value is not None:
                     broken = made.scored.broken_limits
@@ -159,9 +173,8 @@ class ClaimedAction:
         )
         text = f"measured in {child.run_id} ({child.status}): {_in_words(metric, effect, worse)}"
         measured = {"child_id": child.run_id, "metric": metric, **effect._asdict()}
-        stored.remember(
-            self.subject.store, Memory(**dict(self._memory("measurement", text)) | measured)
-        )
+        self.measurement = Memory(**dict(self._memory("measurement", text)) | measured)
+        stored.remember(self.subject.store, self.measurement)
         return FollowUp(
             **dict(seen),
             action=self.action,
@@ -192,6 +205,16 @@ class ClaimedAction:
         )
 
 
+def _subject_of(store: Store, checkpoint: Checkpoint, known: Subject | None) -> Subject:
+    """As it is now, since a person may have taken long to approve."""
+    corpus, run = load_corpus(), store.get(checkpoint.run_id)
+    wanted = corpus, run, checkpoint.metric
+    if isinstance(known, TrainingSubject) and (known.corpus, known.run, known.metric) == wanted:
+        known.refresh()
+        return known
+    return subject_of(store, corpus, run, checkpoint.metric)
+
+
 def left_behind(store: Store, runs: Iterable[Run], *, live: bool) -> Iterator[ClaimedAction]:
     """Claim the trials that ended processes started from these runs: ended ones, or `live` too."""
     for run in runs:
@@ -205,7 +228,7 @@ def left_behind(store: Store, runs: Iterable[Run], *, live: bool) -> Iterator[Cl
                 if child is None or _never_began(store, child):
                     _offer_again(store, action, status)
                 elif child.status in ("done", "failed") or (live and child.status in ACTIVE):
-                    yield ClaimedAction(store, checkpoint.checkpoint_id, action_id, left=True)
+                    yield ClaimedAction(store, checkpoint, action_id, left=True)
 
 
 def _never_began(store: Store, child: Run) -> bool:
@@ -252,90 +275,3 @@ def _in_words(metric: str | None, effect: Effect, worse: bool) -> str:
         verdict[None] = f"the code changed too ({', '.join(effect.edited)}), so {verdict[None]}"
     said = verdict[effect.helped] + (f" ({effect.why})" if effect.why else "")
     return f"{metric or 'the metric'} went from {before} to {after}; {said}."
-
-
-@dataclass(frozen=True)
-class WorkerPool:
-    """Where follow-ups run, and how many at once."""
-
-    stop: threading.Event
-    executor: Executor | None = None
-    size: int = 1
-
-    @classmethod
-    def of(
-        cls, subject: Subject, stop: threading.Event, executor: Executor | None, size: int | None
-    ) -> "WorkerPool":
-        experiment = subject.experiment if isinstance(subject, TrainingSubject) else None
-        if size is not None and size < 1:
-            raise InputError("--parallel is a number of runs at once, so it must be at least 1.")
-        if experiment is None and (executor or size):
-            raise InputError(
-                "--executor and --parallel are for runs of an experiment.yaml. "
-                "A comparison's follow-ups run where it did."
-            )
-        if experiment and (place := executor or experiment.executor) != "local":
-            most = capacity(experiment.model_copy(update={"executor": place}))
-            size = size or most
-        return cls(stop, executor, size or 1)
-
-    def run(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
-        """After a stop, those that have not begun are left out."""
-        if self.size == 1:
-            return [job() for job in jobs if not self.stop.is_set()]
-
-        def unless_stopped(job: Callable[[], T]) -> list[T]:
-            return [] if self.stop.is_set() else [job()]
-
-        with ThreadPoolExecutor(self.size) as pool:
-            started = [
-                pool.submit(contextvars.copy_context().run, unless_stopped, job) for job in jobs
-            ]
-            try:
-                while wait(started, timeout=0.1).not_done:
-                    pass
-            except KeyboardInterrupt:
-                self.stop.set()
-        return [result for each in started for result in each.result()]
-
-
-class Workers(Generic[T]):
-    """Jobs in flight, each with a key. A pool of one runs each job at once, on this thread."""
-
-    def __init__(self, pool: WorkerPool) -> None:
-        self._pool, self._threads = pool, ThreadPoolExecutor(pool.size)
-        self._busy: dict[Future[None], T] = {}
-
-    @property
-    def keys(self) -> list[T]:
-        return list(self._busy.values())
-
-    def start(self, key: T, job: Callable[[], None]) -> None:
-        if self._pool.size == 1:
-            job()
-        else:
-            self._busy[self._threads.submit(contextvars.copy_context().run, job)] = key
-
-    def wait(self, most_busy: int) -> None:
-        """Until no more than so many are in flight. Raises what a job raised."""
-        while True:
-            for each in [each for each in self._busy if each.done()]:
-                del self._busy[each]
-                each.result()
-            if len(self._busy) <= most_busy:
-                return
-            wait(self._busy, timeout=0.1, return_when=FIRST_COMPLETED)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind is KeyboardInterrupt:
-            self._pool.stop.set()
-        try:
-            self.wait(0)
-        except KeyboardInterrupt:
-            self._pool.stop.set()
-            raise
-        finally:
-            self._threads.shutdown()

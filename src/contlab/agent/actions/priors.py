@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from contlab import progress, workspace
 from contlab.agent.review.records import SEED_CHECK
-from contlab.agent.review.subjects import RunTree, SweepSubject, TrainingSubject
+from contlab.agent.review.subjects import RunTree, TrainingSubject
+from contlab.agent.review.subjects.sweep import SweepSubject
 from contlab.agent.search.dimensions import Dimension, accepted, dimensions_of
 from contlab.agent.search.history import ScoredRun
 from contlab.errors import InputError, NotFoundError
@@ -16,12 +18,14 @@ from contlab.knowledge.corpus import Corpus
 from contlab.registry import Run, RunFilter
 from contlab.training import stored as trainings
 from contlab.training.experiment import Experiment, Value
+from contlab.training.signals.primary import Primary
 from contlab.training.stored import Training
 from contlab.training.sweeps import stored as sweeps
 from contlab.training.sweeps.results import Result, Results, results
 
 _SWEEP_TAG = "sweep:"
 _FILE = "experiment.yaml"
+_MOST_READ = 200  # beside those of the sweep that the lineage began from
 _RESULTS = ("finished", "outside_limits")
 _FAILURES = ("diverged", "failed")
 
@@ -80,30 +84,54 @@ def _files_near(sweep: SweepSubject) -> Iterator[Path]:
 
 
 def priors(start: TrainingSubject, tree: RunTree) -> list[ScoredRun]:
-    """The lab's other runs whose parameters and metric fit the experiment."""
+    """The lab's other runs whose parameters and metric fit: of many, the best and the newest."""
     experiment, primary, store = start.experiment, start.primary, start.store
     if experiment is None or primary is None:
         return []
     dims = dimensions_of(experiment.params, start.corpus)
     family, named = {run.run_id for run in tree.lineage(start.run)}, _named(start, tree)
-    fitting: dict[str, tuple[Run, dict[str, Value]]] = {}
-    for run in store.runs(RunFilter(kinds=trainings.KINDS)):
-        if run.run_id not in family and SEED_CHECK not in run.tags:
-            fewest = 1 if run.run_id in named else len(dims) // 2 + 1
-            values = _values(dims, run.params, start.corpus, fewest)
-            if values and (run.run_id in named or _is_alike(Training(store, run), experiment)):
-                fitting[run.run_id] = run, values
+
+    def fits(run: Run) -> dict[str, Value] | None:
+        fewest = 1 if run.run_id in named else len(dims) // 2 + 1
+        values = _values(dims, run.params, start.corpus, fewest)
+        is_alike = values and (run.run_id in named or _is_alike(Training(store, run), experiment))
+        return values if is_alike else None
+
+    every = store.runs(RunFilter(kinds=trainings.KINDS))
+    others = [run for run in every if run.run_id not in family and SEED_CHECK not in run.tags]
+    best = _best_first(others, primary, start.value_is)
+    of_sweep = [run for run in others if run.run_id in named]
+    fitting: dict[str, dict[str, Value]] = {}
+    seen: set[str] = set()
+    for listed, most in ((of_sweep, 0), (best, _MOST_READ // 2), (others, _MOST_READ)):
+        for run in (run for run in listed if run.run_id not in seen):
+            if len(fitting) >= len(named) + most:
+                break
+            seen.add(run.run_id)
+            if values := fits(run):
+                fitting[run.run_id] = values
+    runs = [run for run in others if run.run_id in fitting]
     try:
-        runs, metric = [run for run, _ in fitting.values()], f"{primary.metric}:{primary.direction}"
+        metric = f"{primary.metric}:{primary.direction}"
         found = results(store, start.corpus, runs, metric, start.value_is)
     except InputError:  # none has the metric
         return []
     return [
-        _scored(start, found, row, fitting[row.run_id][1])
+        _scored(start, found, row, fitting[row.run_id])
         for row in found.rows
         if row.state in _RESULTS
         or (row.state in _FAILURES and (row.run_id in named or row.last_step is not None))
     ]
+
+
+def _best_first(runs: Sequence[Run], primary: Primary, keep: str) -> list[Run]:
+    """Those whose record has a value of the metric. No curve is read."""
+    values: dict[str, float] = {}
+    for run in runs:
+        said = run.summary.get("primary") or {}
+        if said.get("metric") == primary.metric and said.get(f"{keep}_value") is not None:
+            values[run.run_id] = said[f"{keep}_value"] * (1 if primary.direction == "min" else -1)
+    return sorted((run for run in runs if run.run_id in values), key=lambda run: values[run.run_id])
 
 
 def _named(start: TrainingSubject, tree: RunTree) -> set[str]:
@@ -131,17 +159,17 @@ def _values(
     """Its values under the experiment's names. Those that it lacks are taken to be as declared."""
     found = {}
     for dim in dims:
-        names = [name for name in given if name == dim.name]
+        names = [dim.name] if dim.name in given else []
         names = names or [name for name in given if _last_word(name) == _last_word(dim.name)]
         if not names and dim.knob:
             names = [name for name in given if corpus.role_of(name) == dim.knob.id]
         if len(names) == 1:
             found[dim.name] = given[names[0]]
-    declared = {dim.name: dim.param for dim in dims}
-    defaults = {name: param.value for name, param in declared.items()}
-    return accepted(declared, defaults | found) if len(found) >= fewest else None
+    defaults = {dim.name: dim.param.value for dim in dims}
+    return accepted(dims, defaults | found) if len(found) >= fewest else None
 
 
+@lru_cache(maxsize=4096)
 def _last_word(name: str) -> str:
     return re.split(r"[./]", name)[-1].lower().replace("-", "_")
 

@@ -1,28 +1,30 @@
 """The runs that `continue` chooses among, kept up to date without reading each again."""
 
-from contextlib import suppress
-
-from contlab.agent.review.subjects import RunTree, Subject, TrainingSubject, subject_of
-from contlab.errors import InputError
+from contlab.agent.actions.training import QueueRun
+from contlab.agent.review.subjects import Subject, TrainingSubject, subject_of
 from contlab.knowledge.corpus import load_corpus
 from contlab.registry import Run, Store
 from contlab.registry.records import ACTIVE
 
+_FEWEST_SILENT = 3  # runs without a figure, by which it is unlikely to be the parameters' doing
+
 
 class Relatives:
-    def __init__(self, store: Store, start: Run) -> None:
-        self.store, self._run, self._corpus = store, start, load_corpus()
-        self._assessed: dict[str, Subject] = {}
-        self.refresh()
+    def __init__(self, store: Store, run: Run) -> None:
+        start = subject_of(store, load_corpus(), run).assessed()
+        self.store, self.start = store, start
+        self.tuned = (
+            start if isinstance(start, TrainingSubject) and QueueRun().space(start) else None
+        )
+        """The start, if it is a run of an experiment.yaml."""
+        self._list()
 
     def refresh(self) -> None:
-        self.start = subject_of(self.store, self._corpus, self._run)
         if isinstance(self.start, TrainingSubject):
-            self.start = self._known(self._run)
-            self._renew(self.start, RunTree.around(self.store, self._run))
-        below = {run.run_id for run in self.start.assessed().tree.below(self._run)}
-        self.subjects = [each for each in self.start.lineage if each.run_id in below]
-        """The start and what has come from it, oldest first."""
+            self.start.refresh()
+        else:  # a comparison that has ended may have been resumed
+            self.start = self.start.like(self.start.run)
+        self._list()
 
     def best(self) -> Subject:
         """The start, unless another run has a value and meets the constraints."""
@@ -35,27 +37,28 @@ class Relatives:
         subjects = self.subjects
         newest = next((each for each in reversed(subjects) if each.value is not None), subjects[0])
         best = type(newest).best([each for each in subjects if not each.edited(newest)])
-        if isinstance(best, TrainingSubject) and best is not self.start:
-            self._renew(best, self.start.tree)
+        if best is not self.start:
+            best.refresh()
         return best
 
     def running(self) -> list[Run]:
         return [run for run in self.start.lineage_runs if run.status in ACTIVE]
 
-    def _known(self, run: Run) -> Subject:
-        known = self._assessed.get(run.run_id)
-        if known is None or known.run.updated != run.updated:
-            known = self._assessed[run.run_id] = self.start.like(run).assessed()
-        return known
+    def unreported(self) -> str | None:
+        """A constraint that no run can be seen to meet is probably misspelt."""
+        if not (self.tuned and (names := self.tuned.scored.constraints)):
+            return None
+        subjects = (each for each in self.subjects if isinstance(each, TrainingSubject))
+        ended = [each.scored for each in subjects if each.value is not None]
+        for name in names if len(ended) >= _FEWEST_SILENT else ():
+            if all(run.reported(name) is None for run in ended):
+                return (
+                    f"No run has reported {name}, which a constraint names. Log it as a series; "
+                    f"the newest run has {', '.join(list(ended[-1].series)[:40])}."
+                )
+        return None
 
-    def _renew(self, subject: Subject, tree: RunTree) -> None:
-        """Its curves are as they were, but its lineage and its experiment's file may not be."""
-        for name in ("lineage_runs", "experiment", "scored"):
-            vars(subject).pop(name, None)
-        subject.tree, subject.lineage = tree, []
-        for run in subject.lineage_runs:
-            if run.run_id == subject.run_id:
-                subject.lineage.append(subject)
-            elif run.status not in ACTIVE:
-                with suppress(InputError):
-                    subject.lineage.append(self._known(run))
+    def _list(self) -> None:
+        below = {run.run_id for run in self.start.tree.below(self.start.run)}
+        self.subjects = [each for each in self.start.lineage if each.run_id in below]
+        """The start and what has come from it, oldest first."""

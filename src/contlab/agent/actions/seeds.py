@@ -10,7 +10,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from contlab.agent.actions.follow_up import WorkerPool
+from contlab.agent.actions.workers import WorkerPool
 from contlab.agent.review.policy import role_of
 from contlab.agent.review.records import SEED_CHECK
 from contlab.agent.review.subjects import Subject, TrainingSubject

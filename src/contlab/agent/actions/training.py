@@ -8,7 +8,8 @@ from pathlib import Path
 from contlab.agent.actions.evaluation import child_of
 from contlab.agent.review import stored
 from contlab.agent.review.policy import ActionContext, ActionType, Policy, SearchSpace, SuccessRates
-from contlab.agent.review.subjects import Effect, EvaluationSubject, TrainingSubject
+from contlab.agent.review.subjects import Effect, TrainingSubject
+from contlab.agent.review.subjects.evaluation import EvaluationSubject
 from contlab.agent.runtimes.envelope import Proposal, proposed
 from contlab.agent.search.history import ScoredRun
 from contlab.agent.search.steps import Search, Step
@@ -93,18 +94,15 @@ class QueueRun(ActionType[TrainingSubject]):
         store, changes = subject.store, context.action.params
         shown = [f"{name}={as_text(value)}" for name, value in changes.items()]
         name = ", ".join([subject.experiment.name, *shown[:_NAMED], *["…"][: len(shown[_NAMED:])]])
-
-        def on_start(run: Run) -> None:
-            context.started(store.update(run.run_id, name=name))
-
         started = launch(
             store,
             subject.experiment,
             changes,
+            name=name,
             parent_id=subject.run_id,
             executor=context.executor,
             parallel=context.parallel,
-            on_start=on_start,
+            on_start=context.started,
         )
         pruner = context.pruner
         with (
@@ -123,7 +121,7 @@ def search_from(
         (other if subject.edited(each) else same).append(each.scored)
     return Search(
         subject.experiment.params,
-        subject.scored,
+        subject.scored.diagnosed,
         same,
         subject.corpus,
         imported=[*plan.priors, *other],
@@ -190,7 +188,7 @@ def _saved_models(subject: TrainingSubject) -> dict[str, Path]:
         return {}
     folders = {
         name: run.launch.cwd / run.experiment.fill(experiment.evaluation.model, run.run_dir)
-        for name, run in (("parent", parent), ("follow-up", subject.training))
+        for name, run in (("parent", parent.training), ("follow-up", subject.training))
         if run.launch and run.experiment and run.run_dir and run.run.status == "done"
     }
     return folders if len({path for path in folders.values() if path.is_dir()}) == 2 else {}

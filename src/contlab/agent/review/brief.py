@@ -1,6 +1,6 @@
 """All that a runtime is told before its turn."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pydantic import BaseModel
@@ -10,10 +10,10 @@ from contlab.agent.review import stored
 from contlab.agent.review.answers import answer
 from contlab.agent.review.graph import Graph
 from contlab.agent.review.policy import AvailableActions
-from contlab.agent.review.records import Action, Checkpoint
+from contlab.agent.review.records import Action, Checkpoint, Memory
 from contlab.agent.review.subjects import RunSummary, Subject
 from contlab.agent.runtimes.envelope import Envelope, Proposal
-from contlab.knowledge.findings import Finding, NotAssessable
+from contlab.knowledge.findings import Finding, NotAssessable, said_once
 from contlab.knowledge.records import Record, Stage
 from contlab.knowledge.retrieval import Query, search
 from contlab.settings import without_secrets
@@ -66,6 +66,7 @@ _MAX_RECORDS = 16  # a few for each finding
 _MAX_MEMORIES = 20  # a prediction and a measurement for each of the last ten follow-ups
 _MAX_EXCHANGES = 8  # the recent part of a conversation
 _MAX_RUNS = 40  # more than a usual search makes
+_MAX_LINKS = 60  # one for each of its follow-ups, and a few more
 
 
 class ActionSpec(BaseModel):
@@ -105,7 +106,7 @@ class Brief(BaseModel):
             message = "No alarm so far; the run has not finished."
         if self.run.status in ("failed", "cancelled", "interrupted"):
             message = f"The run is {self.run.status}. {self.run.error or ''}".strip()
-        if alarms := [finding.code for finding in self.findings if finding.severity == "alarm"]:
+        if alarms := [each.code for each in said_once(self.findings) if each.severity == "alarm"]:
             message = f"Found: {', '.join(alarms)}."
         message = self.computed_answer or message
         return Envelope(
@@ -114,17 +115,18 @@ class Brief(BaseModel):
 
 
 def brief(
-    subject: Subject,
     available: AvailableActions,
+    verdicts: Iterable[Memory],
     resumes: Checkpoint | None,
     message: str | None,
     *,
     for_rules: bool = False,
 ) -> Brief:
     """The rules read little of it, and `continue` asks them before every follow-up."""
+    subject = available.subject
     store, found = subject.store, subject.assessment
-    record = stored.track_records(stored.verdicts(store), found.domain)
-    family = subject.tree.lineage(subject.run)
+    record = stored.track_records(verdicts, found.domain)
+    family = [] if for_rules else subject.tree.lineage(subject.run)
     ours = [] if for_rules else stored.recall(store, *(run.run_id for run in family))
     edges = [] if for_rules else Graph(subject.corpus, family, ours).neighbours(subject.run_id)
     told = Brief(
@@ -135,7 +137,7 @@ def brief(
         not_assessable=found.not_assessable,
         records=[] if for_rules else _records(subject, message),
         lineage=[] if for_rules else [RunSummary.of(each) for each in subject.lineage[-_MAX_RUNS:]],
-        graph=[f"{edge.start.id} {edge.relation} {edge.end.id}" for edge in edges],
+        graph=[f"{edge.start.id} {edge.relation} {edge.end.id}" for edge in edges[-_MAX_LINKS:]],
         memory=[entry.text for entry in ours if entry.kind != "review"][-_MAX_MEMORIES:],
         track_record={id: f"helped {r.helped} of {r.tried} times" for id, r in record.items()},
         action_kinds={

@@ -7,7 +7,7 @@ from contlab.registry.records import ACTIVE
 from contlab.training import stored as trainings
 from contlab.training.stored import Training
 from contlab.training.sweeps import stored as sweeps
-from contlab.training.sweeps.importing import refresh
+from contlab.training.sweeps.refreshing import refresh
 
 
 def seen_in(training: Training) -> Seen:

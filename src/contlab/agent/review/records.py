@@ -8,11 +8,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from contlab.agent.runtimes.envelope import Value
 from contlab.errors import ConflictError
 from contlab.knowledge.findings import Finding, NotAssessable
 from contlab.knowledge.records import Stage
 from contlab.registry import Status
+from contlab.training.experiment import Value
 from contlab.training.signals.primary import Primary
 
 KIND = "review"
@@ -20,6 +20,8 @@ KIND = "review"
 
 SEED_CHECK = "seed-check"
 """The tag of a run that repeats a configuration on a fresh seed, and is no follow-up."""
+
+_NEWEST_KEPT = 40
 
 TurnKind = Literal["turn.start", "turn.resume"]
 TurnState = Literal["running", "completed", "rejected", "failed", "cancelled"]
@@ -72,7 +74,8 @@ class Action(BaseModel):
     @property
     def label(self) -> str:
         changes = ", ".join(f"{name}={value}" for name, value in self.params.items())
-        return f"{self.kind} {changes}".strip()
+        does = "train with" if self.kind == "experiment.queue_run" and changes else self.kind
+        return f"{does} {changes}".strip()
 
 
 class ActionStatus(BaseModel):
@@ -128,8 +131,13 @@ class Checkpoint(BaseModel):
     pending_follow_up_action_ids: list[str]
     decisions: list[Decision]
     lineage: list[str]
-    """The runs that the turn knew of."""
+    """The runs that the turn knew of, as `abridged` leaves them."""
     seen: Seen | None = None
+
+
+def abridged(lineage: list[str]) -> list[str]:
+    """The first run and the newest, so that storage does not grow as the square of a search."""
+    return [*lineage[:1], *lineage[1:][-_NEWEST_KEPT:]]
 
 
 class Turn(BaseModel):

@@ -8,7 +8,8 @@ from typing import Any
 
 import yaml
 
-from contlab.agent.review.subjects import Subject, SweepSubject, TrainingSubject
+from contlab.agent.review.subjects import Subject, TrainingSubject
+from contlab.agent.review.subjects.sweep import SweepSubject
 from contlab.knowledge.records import GENERAL
 from contlab.training.experiment import Param, Value
 from contlab.training.sweeps.parameters import is_label
@@ -51,7 +52,7 @@ def starter(subject: Subject) -> str | None:
     command, values = with_placeholders(launch.command) if launch else (None, _logged(run))
     params = _declared(subject, values)
     if command is None:
-        _add_examples(subject, params)
+        _add_examples(run, params)
         command = _guessed_command(run, params)
         advice = "beside your training script, correct the command and the values"
     else:
@@ -141,12 +142,20 @@ def _around(value: Value, role: str | None) -> Param:
     return Param(value=whole, min=low, max=4 * whole)
 
 
-def _add_examples(subject: Subject, params: _Params) -> None:
+def _add_examples(subject: TrainingSubject, params: _Params) -> None:
     roles = {subject.corpus.role_of(name) for name in params.declared}
     for role, (name, value) in _EXAMPLES.items():
         if role not in roles and name not in params.declared:
-            params.declared[name] = _declared(subject, {name: value}).declared[name]
-            params.remarks[name] = "an example: the log does not say"
+            seen = _epochs(subject) if role == "training_length" else None
+            params.declared[name] = _declared(subject, {name: seen or value}).declared[name]
+            params.remarks[name] = "as in the log" if seen else "an example: the log does not say"
+
+
+def _epochs(run: TrainingSubject) -> int | None:
+    steps = run.scored.curve.steps
+    if "epoch" not in run.training.reading.step_name.lower() or len(steps) < 2:
+        return None
+    return math.ceil(steps[-1]) + int(steps[0] == 0)
 
 
 def _guessed_command(run: TrainingSubject, params: _Params) -> list[str]:

@@ -12,14 +12,9 @@ from contlab.agent.referee.hiding import open_to_agents
 from contlab.agent.review import stored
 from contlab.agent.review.graph import Graph
 from contlab.agent.review.records import KIND, Memory
-from contlab.agent.review.subjects import (
-    KINDS,
-    EvaluationSubject,
-    RunSummary,
-    SweepSubject,
-    TrainingSubject,
-    subject_of,
-)
+from contlab.agent.review.subjects import KINDS, RunSummary, TrainingSubject, subject_of
+from contlab.agent.review.subjects.evaluation import EvaluationSubject
+from contlab.agent.review.subjects.sweep import SweepSubject
 from contlab.analyze.failures import Selection, failures
 from contlab.errors import InputError
 from contlab.evaluation.stored import Evaluation

@@ -22,6 +22,7 @@ from contlab.agent.review.records import (
     Memory,
     Turn,
     TurnState,
+    abridged,
     check_run,
 )
 from contlab.agent.review.report import save_starter
@@ -30,7 +31,7 @@ from contlab.agent.review.tools import Tools
 from contlab.agent.runtimes.base import Answer, Question, RuntimeEvent, RuntimeFailure
 from contlab.agent.runtimes.envelope import ADVICE, Envelope, Figure, UnreadableError, parse
 from contlab.errors import ContlabError, InputError
-from contlab.knowledge.findings import Evidence, Finding
+from contlab.knowledge.findings import Evidence, Finding, said_once
 from contlab.settings import without_secrets
 
 MAX_MESSAGE = 20_000  # room for a pasted traceback; every later brief on the branch repeats it
@@ -57,6 +58,8 @@ class TurnRequest:
     on_event: Callable[[RuntimeEvent], None] | None = None
     stop: threading.Event = field(default_factory=threading.Event)
     api_key_env: str | None = None
+    verdicts: Sequence[Memory] | None = None
+    """As `stored.verdicts`, from a caller that keeps them up to date."""
 
 
 def take_turn(
@@ -110,7 +113,10 @@ class _Turn:
             self._phase("observe")
             self._phase("retrieve")
             resumes, for_rules = self.request.resumes, self.request.runtime == "rules"
-            told = brief(self.subject, self.available, resumes, self.message, for_rules=for_rules)
+            verdicts = self.request.verdicts
+            if verdicts is None:
+                verdicts = stored.verdicts(self.store)
+            told = brief(self.available, verdicts, resumes, self.message, for_rules=for_rules)
             self._phase("runtime")
             envelope = self._envelope(told)
             self._phase("audit")
@@ -227,15 +233,17 @@ class _Turn:
             actions=allowed,
             pending_follow_up_action_ids=[action.id for action in allowed],
             decisions=decisions,
-            lineage=[each.run_id for each in subject.lineage],
+            lineage=abridged([each.run_id for each in subject.lineage]),
             seen=subject.seen,
         )
 
     def _phase(self, name: str) -> None:
-        self._emit(RuntimeEvent(kind="phase", name=name))
+        self._record(RuntimeEvent(kind="phase", name=name))
 
     def _emit(self, event: RuntimeEvent) -> None:
-        event = event.without_secrets()
+        self._record(event.without_secrets())
+
+    def _record(self, event: RuntimeEvent) -> None:
         self.events.append(event)
         self._task.detail = event.name
         stored.record_event(self.store, self.id, event)
@@ -246,7 +254,7 @@ class _Turn:
 def _memory_of(checkpoint: Checkpoint) -> Memory:
     said = [
         finding.summary + (" (A hypothesis.)" if finding.basis == "hypothesis" else "")
-        for finding in checkpoint.findings
+        for finding in said_once(checkpoint.findings)
     ]
     asked = [f"The researcher wrote: {checkpoint.asked}"] if checkpoint.asked else []
     return Memory(

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from contlab.agent.search.dimensions import LENGTH, MOMENTUM, RATE, Dimension, Floats
+from contlab.agent.search.dimensions import LENGTH, MOMENTUM, RATE, Dimension, Floats, positions_of
 from contlab.agent.search.history import ScoredRun
 from contlab.knowledge.corpus import Corpus
 from contlab.knowledge.findings import Finding
@@ -116,14 +116,17 @@ def beliefs(
 ) -> list[Belief]:
     """One for each dimension. `runs` begins with the start; `rates` is by intervention."""
     ranked = sorted(runs, key=lambda run: run.objective)
-    hints = [hint for run in runs for hint in _rate_hints(dims, run)]
+    added = paces(dims, positions_of(dims, [run.params for run in runs])).tolist()
+    hints = [
+        hint for run, pace in zip(runs, added, strict=True) for hint in _rate_hints(dims, run, pace)
+    ]
     for place, run in enumerate(ranked[:_RUNS_ADVISING]):
         hints += [
             hint._replace(odds=hint.odds ** (1 / (1 + place)))
             for hint in _other_hints(dims, run, corpus, rates)
         ]
     return [
-        _belief(dim, dims, runs[0], [hint for hint in hints if hint.name == dim.name])
+        _belief(dim, runs[0], added[0], [hint for hint in hints if hint.name == dim.name])
         for dim in dims
     ]
 
@@ -138,14 +141,12 @@ def remedies(
                 yield from ((finding, advice, dim) for dim in dims if dim.role == advice.knob)
 
 
-def _belief(
-    dim: Dimension, dims: Sequence[Dimension], start: ScoredRun, hints: Sequence[Hint]
-) -> Belief:
+def _belief(dim: Dimension, start: ScoredRun, pace: float, hints: Sequence[Hint]) -> Belief:
     usual, began = _USUAL.get(dim.role, Usual()), start.params[dim.name]
     if not dim.ordered:
         costs = [_cost(dim, each) - 0.15 * (each == began) for each in dim.values]
         return Belief(usual, 0, 1, np.array(costs))
-    here = dim.position(began) + (_pace(dims, start) if dim.role == RATE else 0)
+    here = dim.position(began) + (pace if dim.role == RATE else 0)
     trust = _NEAR_THE_START * (1 if start.healthy and start.signal("primary.points") > 3 else 0.25)
     chance = _bell(usual.centre, usual.spread)
     chance *= 1 - trust + trust * _bell(here, 0.12) / _bell(here, 0.12).mean()
@@ -171,15 +172,11 @@ def _cost(dim: Dimension, choice: Value) -> float:
     return 0.45 * (bool(_SELDOM_BEST.fullmatch(word)) - bool(_OFTEN_BEST.fullmatch(word)))
 
 
-def _pace(dims: Sequence[Dimension], run: ScoredRun) -> float:
-    return float(paces(dims, np.array([[dim.position(run.params[dim.name]) for dim in dims]]))[0])
-
-
-def _rate_hints(dims: Sequence[Dimension], run: ScoredRun) -> Iterator[Hint]:
+def _rate_hints(dims: Sequence[Dimension], run: ScoredRun, pace: float) -> Iterator[Hint]:
     ratio, odds = _rate_change(run)
     for dim in dims if odds > 1 else ():
         if dim.role == RATE:
-            edge = dim.times(run.params[dim.name], ratio) + _pace(dims, run)
+            edge = dim.times(run.params[dim.name], ratio) + pace
             yield Hint(dim.name, 1 if ratio > 1 else -1, min(max(edge, 0.1), 0.9), odds)
 
 

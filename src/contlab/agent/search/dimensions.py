@@ -1,9 +1,9 @@
 """A tunable parameter as a list of values, each with a position from 0 to 1."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -51,14 +51,15 @@ class Dimension:
         """Those that the search chooses among, in round figures, the smallest first."""
         if (choices := self.param.choices) is not None:
             return sorted(dict.fromkeys(choices), key=self._amount) if self.ordered else choices
-        (low, high), ends = self._bounds, self._stretched(np.array(self._bounds))
+        (low, high), ends = self._bounds, self._ends
         if self.param.whole and high - low < _GRID:
             return list(range(int(low), int(high) + 1))
         exact = self._unstretched(np.linspace(ends[0], ends[1], _GRID))
         digits = -np.floor(np.log10(np.maximum(2 * np.gradient(exact), 1e-300))).astype(int)
         rounded = (round(float(x), int(d)) for x, d in zip(exact, digits, strict=True))
-        inside = {round(x) if self.param.whole else x for x in rounded if low < x < high}
-        return [self.param.accept(x) for x in sorted({low, high, self.param.value, *inside})]
+        typed = round if self.param.whole else float
+        inside = {typed(x) for x in rounded if low < x < high}
+        return sorted({*map(self.param.accept, (low, high, self.param.value)), *inside})
 
     @cached_property
     def positions(self) -> Floats:
@@ -69,7 +70,7 @@ class Dimension:
         if not self.ordered:
             return np.array([self.values.index(each) for each in values], float)
         amounts = self._stretched(np.array([self._amount(each) for each in values]))
-        low, high = self._stretched(np.array(self._bounds))
+        low, high = self._ends
         return np.asarray((amounts - low) / (high - low))
 
     def position(self, value: Value) -> float:
@@ -77,7 +78,7 @@ class Dimension:
 
     def nearest(self, positions: Floats) -> NDArray[np.intp]:
         """The index in `values` for each position."""
-        return np.searchsorted((self.positions[1:] + self.positions[:-1]) / 2, positions)
+        return self._borders.searchsorted(positions)
 
     def value_at(self, position: float) -> Value:
         return self.values[int(self.nearest(np.array([position]))[0])]
@@ -85,6 +86,14 @@ class Dimension:
     def times(self, value: Value, ratio: float) -> float:
         """The position of a multiple of `value`, which may lie outside the bounds."""
         return self.position(self._amount(value) * ratio)
+
+    @cached_property
+    def _borders(self) -> Floats:
+        return (self.positions[1:] + self.positions[:-1]) / 2
+
+    @cached_property
+    def _ends(self) -> Floats:
+        return self._stretched(np.array(self._bounds))
 
     @cached_property
     def _bounds(self) -> tuple[float, float]:
@@ -130,12 +139,27 @@ class Dimension:
         return float(self.knob.amount(value) or 0 if self.knob else value)
 
 
+def dimension(name: str, param: Param, knob: Knob | None) -> Dimension:
+    """The same one for each step of a search, so that its values are listed once."""
+    return _dimension(name, param.model_dump_json(), knob)
+
+
+@lru_cache(maxsize=256)
+def _dimension(name: str, param: str, knob: Knob | None) -> Dimension:
+    return Dimension(name, Param.model_validate_json(param), knob)
+
+
+def positions_of(dims: Sequence[Dimension], points: Sequence[Mapping[str, Value]]) -> Floats:
+    """A row for each point."""
+    return np.array([dim.locate(each[dim.name] for each in points) for dim in dims]).T
+
+
 def dimensions_of(declared: Mapping[str, Param], corpus: Corpus) -> list[Dimension]:
     """Every parameter that a follow-up may change, and that has more than one value."""
     fixed = {role for rule in corpus.of(PolicyRule) for role in rule.roles}
     roles = {name: corpus.role_of(param.role or name) for name, param in declared.items()}
     dims = [
-        Dimension(name, declared[name], corpus.get(Knob, role) if role else None)
+        dimension(name, declared[name], corpus.get(Knob, role) if role else None)
         for name, role in roles.items()
         if role not in fixed and declared[name].bounded
     ]
@@ -148,9 +172,14 @@ def _has_room(dim: Dimension) -> bool:
     return dim._bounds[0] < dim._bounds[1]
 
 
-def accepted(declared: Mapping[str, Param], given: Mapping[str, Any]) -> dict[str, Value] | None:
+def accepted(dims: Sequence[Dimension], given: Mapping[str, Any]) -> dict[str, Value] | None:
     """A run's values of these parameters, or None if one is missing or not allowed."""
     try:
-        return {name: param.accept(given[name]) for name, param in declared.items()}
+        return {dim.name: _accepted(dim, given[dim.name]) for dim in dims}
     except (KeyError, TypeError, ValueError):
         return None
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _accepted(dim: Dimension, value: Value) -> Value:
+    return dim.param.accept(value)

@@ -1,8 +1,8 @@
 """A run as the search sees it, and which of several is the best."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +28,12 @@ class ScoredRun:
     constraints: Mapping[str, Limit] = field(default_factory=dict)
     pruned: bool = False
     """It was stopped for trailing its relatives, so it has a curve and no value."""
+    diagnose: Callable[[], Assessment] | None = None
+    """Set while `assessment` has only the run's values, and no findings, which take longer."""
+
+    @cached_property
+    def diagnosed(self) -> "ScoredRun":
+        return replace(self, assessment=self.diagnose(), diagnose=None) if self.diagnose else self
 
     @property
     def run_id(self) -> str:
@@ -52,6 +58,17 @@ class ScoredRun:
         """`value` on a scale where lower is better and 0.01 is about 1% of it."""
         # A logarithm that also passes through zero and below.
         return math.inf if self.value is None else self.sign * math.asinh(self.value * 1e9)
+
+    @cached_property
+    def rank(self) -> tuple[bool, float]:
+        """For sorting, the best first."""
+        return not self.eligible, self.objective
+
+    @cached_property
+    def rank_at_best(self) -> tuple[bool, float]:
+        """As `rank`, had it stopped at its best step."""
+        best = self.assessment.primary.best_value if self.assessment.primary else None
+        return bool(self.broken_limits), math.inf if best is None else self.sign * best
 
     @cached_property
     def attainable(self) -> float | None:
@@ -86,7 +103,7 @@ class ScoredRun:
             if (figure := self.reported(name)) is None or limit.excess(figure) > 0
         ]
 
-    @property
+    @cached_property
     def eligible(self) -> bool:
         """Whether it can be the best."""
         return self.value is not None and not self.broken_limits
@@ -122,5 +139,8 @@ def best_run(runs: Sequence[ScoredRun]) -> ScoredRun:
         whole = (run for run in reversed(runs) if not run.pruned)
         return start if start.value is not None else next(whole, start)
     best = min(eligible, key=lambda run: run.objective)
-    lucky = start.objective - best.objective < min(_LUCKY_MARGINS * start.margin, _MAX_LUCK)
-    return start if start.eligible and start.healthy and lucky else best
+    gain = start.objective - best.objective
+    if best is start or not start.eligible or gain >= _MAX_LUCK:
+        return best
+    lucky = start.diagnosed.healthy and gain < _LUCKY_MARGINS * start.diagnosed.margin
+    return start if lucky else best

@@ -6,7 +6,6 @@ something to say after one run, and it averages over how much each parameter mat
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,6 @@ from contlab.agent.search.beliefs import Belief
 from contlab.agent.search.dimensions import LENGTH, Dimension, Floats
 
 # Rules of thumb, so run benchmarks/follow_ups after changing one.
-_CHAINS, _MOST_MOVES = 24, 30  # of the Metropolis sampler over the parameters' weights
 _TYPICAL_EFFECT = 0.08  # of one parameter that is one spread off, in log loss
 _SCALE_DOUBT, _WEIGHT_DOUBT = 1.2, 0.8  # standard deviations of their logarithms
 _INTERACTION = 0.7  # the variance of what parameters do together, beside that of each alone
@@ -42,6 +40,13 @@ class Observations:
     noise: Floats
     foreign: Floats
     """1 for a run that the lineage did not make, whose level and shape may be off."""
+
+
+class Chains(NamedTuple):
+    """Of the Metropolis sampler over the parameters' weights."""
+
+    number: int
+    most_moves: int
 
 
 def bowl(dim: Dimension, belief: Belief) -> Term:
@@ -94,25 +99,30 @@ def _choice(costs: Floats, size: float) -> Term:
 
 
 class Model:
-    def __init__(self, terms: Sequence[Term], seen: Observations, rng: np.random.Generator) -> None:
+    def __init__(
+        self, terms: Sequence[Term], seen: Observations, chains: Chains, rng: np.random.Generator
+    ) -> None:
         self.terms, self.seen = terms, seen
+        self._importance = _TYPICAL_EFFECT * np.array([term.importance for term in terms])
+        self._foreign = 1 + _FOREIGN * np.outer(seen.foreign, seen.foreign)
         self._level = float(seen.values.mean())
         self._parts = self._between(seen.positions)
-        self._means = self._mean_parts(seen.positions)
-        self._draws = self._sample(rng)
-        self._inverse = np.linalg.inv(self._gram(self._draws))
-        self._pull = self._inverse @ self._residuals(self._draws)[..., None]
+        means = self._mean_parts(seen.positions)
+        self._centre = means.mean(axis=1, keepdims=True)
+        self._means = means - self._centre
+        draws = self._sample(chains, rng)
+        self._weights = self._weights_of(draws)
+        self._inverse = np.linalg.inv(self._gram(draws, self._weights))
+        self._pull = self._inverse @ self._residuals(self._weights)[..., None]
 
     def predict(self, positions: Floats) -> tuple[Floats, Floats]:
         """The mean and the standard deviation, with a row for each draw of the weights."""
-        cross = self._kernel(self._draws, *self._between(positions))
-        own = [
-            [term.covariance(column, column) for term, column in self._columns(positions)],
-            [0 * column for column in positions.T],
-        ]
-        prior = self._kernel(self._draws, *(np.array(each)[..., None] for each in own))[..., 0]
-        mean = self._mean(self._draws, self._mean_parts(positions)) + (cross @ self._pull)[..., 0]
-        explained = ((cross @ self._inverse) * cross).sum(axis=-1)
+        weights = self._weights
+        cross = _kernel(weights, *self._between(positions))
+        own = np.array([term.covariance(at, at) for term, at in self._columns(positions)])
+        prior = _kernel(weights, own, np.zeros_like(own))
+        mean = weights @ (self._mean_parts(positions) - self._centre) + (cross @ self._pull)[..., 0]
+        explained = np.einsum("dps,dps->dp", cross @ self._inverse, cross)
         return self._level + mean, np.sqrt(np.maximum(prior - explained, 1e-12))
 
     def _columns(self, positions: Floats) -> list[tuple[Term, Floats]]:
@@ -133,52 +143,54 @@ class Model:
     def _mean_parts(self, positions: Floats) -> Floats:
         return np.array([term.mean(column) for term, column in self._columns(positions)])
 
-    def _weights(self, draws: Floats) -> Floats:
-        importance = _TYPICAL_EFFECT * np.array([term.importance for term in self.terms])
+    def _weights_of(self, draws: Floats) -> Floats:
         factors = np.exp(_SCALE_DOUBT * draws[:, :1] + _WEIGHT_DOUBT * draws[:, 2:])
-        return np.asarray(importance * factors)
+        return np.asarray(self._importance * factors)
 
-    def _mean(self, draws: Floats, parts: Floats) -> Floats:
-        return np.asarray(self._weights(draws) @ (parts - self._means.mean(axis=1, keepdims=True)))
+    def _gram(self, draws: Floats, weights: Floats) -> Floats:
+        gram, each = _kernel(weights, *self._parts) * self._foreign, np.arange(len(self._foreign))
+        jitter = 1e-3 * (weights**2).sum(axis=1, keepdims=True)
+        gram[:, each, each] += self.seen.noise**2 * np.exp(draws[:, 1:2]) + jitter
+        return np.asarray(gram)
 
-    def _kernel(self, draws: Floats, covariances: Floats, distances: Floats) -> Floats:
-        squares = self._weights(draws) ** 2
-        total = squares.sum(axis=1, keepdims=True)
-        mixed = partial(np.tensordot, axes=1)
-        joint = np.exp(-mixed(0.25 * np.sqrt(squares / total), distances))
-        # The constant stands for the level, which nothing is believed about.
-        shared = total[..., None] * (_INTERACTION * joint + 100)
-        return np.asarray(mixed(squares, covariances) + shared)
-
-    def _gram(self, draws: Floats) -> Floats:
-        seen, total = self.seen, (self._weights(draws) ** 2).sum(axis=1)[:, None, None]
-        noise = np.diag(seen.noise**2) * np.exp(draws[:, 1, None, None])
-        foreign, kernel = np.outer(seen.foreign, seen.foreign), self._kernel(draws, *self._parts)
-        noise += 1e-3 * total * np.eye(len(seen.values))
-        return np.asarray(kernel * (1 + _FOREIGN * foreign) + noise)
-
-    def _residuals(self, draws: Floats) -> Floats:
-        return self.seen.values - self._level - self._mean(draws, self._means)
+    def _residuals(self, weights: Floats) -> Floats:
+        return self.seen.values - self._level - weights @ self._means
 
     def _likelihood(self, draws: Floats) -> Floats:
-        gram, residuals = self._gram(draws), self._residuals(draws)
-        fit = (residuals * np.linalg.solve(gram, residuals[..., None])[..., 0]).sum(axis=1)
+        """With the residuals as a last row, one factorisation gives the determinant and the fit."""
+        weights, size = self._weights_of(draws), len(self._foreign) + 1
+        bordered = np.empty((len(draws), size, size))
+        bordered[:, :-1, :-1], bordered[:, -1, -1] = self._gram(draws, weights), 1e300
+        bordered[:, -1, :-1] = bordered[:, :-1, -1] = self._residuals(weights)
+        factor = np.linalg.cholesky(bordered)
+        fit = (factor[:, -1, :-1] ** 2).sum(axis=1)
+        volume = 2 * np.log(factor.diagonal(0, 1, 2)[:, :-1]).sum(axis=1)
         # Without the constant's own share, which would favour small weights whatever was seen.
-        size = np.linalg.slogdet(gram)[1] - np.log((self._weights(draws) ** 2).sum(axis=1))
-        return np.asarray(-0.5 * (fit + size))
+        return np.asarray(-0.5 * (fit + volume - np.log((weights**2).sum(axis=1))))
 
-    def _sample(self, rng: np.random.Generator) -> Floats:
+    def _sample(self, chains: Chains, rng: np.random.Generator) -> Floats:
         """Standard normal numbers behind the scale, the noise and each weight, given the runs."""
-        draws = rng.normal(size=(4 * _CHAINS, len(self.terms) + 2))
-        scores = self._likelihood(draws)
-        kept = np.argsort(-scores - rng.gumbel(size=len(scores)))[:_CHAINS]
+        draws = rng.normal(size=(4 * chains.number, len(self.terms) + 2))
+        scores, runs = self._likelihood(draws), len(self.seen.values)
+        kept = np.argsort(-scores - rng.gumbel(size=len(scores)))[: chains.number]
         draws, scores = draws[kept], scores[kept]
-        for _ in range(min(_MOST_MOVES, 2 * len(self.seen.values), 600 // len(self.seen.values))):
+        for _ in range(min(chains.most_moves, 2 * runs, 600 // runs)):
             moved = 0.92 * draws + np.sqrt(1 - 0.92**2) * rng.normal(size=draws.shape)
             scored = self._likelihood(moved)
-            taken = scored - scores > -rng.exponential(size=_CHAINS)
+            taken = scored - scores > -rng.exponential(size=chains.number)
             draws[taken], scores[taken] = moved[taken], scored[taken]
         return draws
+
+
+def _kernel(weights: Floats, covariances: Floats, distances: Floats) -> Floats:
+    """For each row of weights, from the covariances and distances along each parameter."""
+    squares, flat = weights**2, (len(covariances), -1)
+    total = squares.sum(axis=1, keepdims=True)
+    found = np.exp(-0.25 * np.sqrt(squares / total) @ distances.reshape(flat))
+    found *= _INTERACTION * total
+    found += 100 * total  # the constant stands for the level, which nothing is believed about
+    found += squares @ covariances.reshape(flat)
+    return np.asarray(found.reshape(len(weights), *covariances.shape[1:]))
 
 
 def chance_to_finish(

@@ -5,23 +5,25 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from contlab.agent.search import tpe
 from contlab.agent.search.beliefs import Belief, paces
-from contlab.agent.search.dimensions import LENGTH, RATE, Dimension, Floats
+from contlab.agent.search.dimensions import LENGTH, RATE, Dimension, Floats, positions_of
 from contlab.agent.search.history import ScoredRun
-from contlab.agent.search.model import Model, Observations, bowl, chance_to_finish, slope
+from contlab.agent.search.model import Chains, Model, Observations, bowl, chance_to_finish, slope
 from contlab.agent.search.pruning import outlook
 from contlab.training.experiment import Limit, Value
 
 Point = Mapping[str, Value]
 
 # Rules of thumb, so run benchmarks/follow_ups after changing one.
-_CANDIDATES = 400
+_MOST_LISTED = 800  # points, up to which each one is a candidate
 _ROUNDS = (0.15, 0.06)  # how far each further round looks around the best candidates so far
-_MAX_MODELLED = 40  # keeps a choice quick after hundreds of runs, all of which TPE still sees
+_MAX_MODELLED = 40
+_TPE_EVERY = 10  # runs, once there are many: it takes longer than all the rest
 _MIN_NOISE = 0.005
 _POWER = 0.7  # of a loss, as it is modelled
 _DEVIATIONS = np.linspace(-8, 8, 1601)
@@ -31,8 +33,18 @@ _UNTRIED, _DUE = 2, 100  # factors on a choice's promise; the second, as runs ge
 _UNLIKELY = 0.5  # a choice that is believed to cost more than this can wait
 
 
+class Effort(NamedTuple):
+    chains: Chains
+    candidates: int
+    """Of each kind."""
+
+
+_FEW_RUNS = 21  # up to which the weights are in much doubt, and the best point may lie anywhere
+_THOROUGH, _QUICK = Effort(Chains(24, 30), 200), Effort(Chains(6, 8), 64)
+
+
 def key(dims: Sequence[Dimension], point: Point) -> tuple[Value | None, ...]:
-    return tuple(point.get(dim.name) for dim in dims)
+    return tuple([point.get(dim.name) for dim in dims])
 
 
 @dataclass
@@ -47,11 +59,19 @@ class Sampler:
     rng: np.random.Generator
     ceilings: Mapping[str, float] = field(default_factory=dict)
     """The highest position that a parameter may take this time."""
+    left_out: Sequence[ScoredRun] = ()
+    """The lineage's other runs, which tell only that a choice has had its turn."""
 
     def choose(self, tried: set[tuple[Value | None, ...]]) -> dict[str, Value] | None:
         """None if every point has been tried."""
-        if math.prod(len(dim.values) for dim in self.dims) <= 2 * _CANDIDATES + len(tried):
+        size = math.prod(len(dim.values) for dim in self.dims)
+        if size <= _MOST_LISTED + len(tried):
             found = np.array(list(product(*(dim.positions for dim in self.dims))))
+            if not self._has_few:
+                keys = product(*(dim.values for dim in self.dims))
+                found = found[[each not in tried for each in keys]]
+            if not len(found):
+                return None
             scores = self._promise(found)
         else:
             tried = tried | {key(self.dims, run.params) for run in self.imported}
@@ -66,8 +86,16 @@ class Sampler:
         )
         return next((point for point in points if key(self.dims, point) not in tried), None)
 
+    @cached_property
+    def _has_few(self) -> bool:
+        return len(self.runs) + len(self.imported) <= _FEW_RUNS
+
+    @cached_property
+    def _effort(self) -> Effort:
+        return _THOROUGH if self._has_few else _QUICK
+
     def _locate(self, points: Sequence[Point]) -> Floats:
-        return np.array([dim.locate(each[dim.name] for each in points) for dim in self.dims]).T
+        return positions_of(self.dims, points)
 
     def _snapped(self, positions: Floats) -> Floats:
         columns = [
@@ -82,21 +110,22 @@ class Sampler:
 
     def _first_candidates(self) -> Floats:
         believed = [
-            self.rng.normal(belief.centre, belief.spread, _CANDIDATES // 2)
+            self.rng.normal(belief.centre, belief.spread, self._effort.candidates)
             if dim.ordered
-            else self.rng.integers(len(dim.values), size=_CANDIDATES // 2)
+            else self.rng.integers(len(dim.values), size=self._effort.candidates)
             for dim, belief in zip(self.dims, self.beliefs, strict=True)
         ]
         found = [self._paced(np.array(believed, float).T, -1)]
         if ranked := sorted(self._results, key=self._results.__getitem__):
             found.append(self._around(self._locate([run.params for run in ranked[:4]]), 0.25))
-            sampled = tpe.sample(self.dims, self._locate([r.params for r in ranked]), self.rng)
-            found.append(sampled)
+            if self._has_few or (len(self.runs) + len(self.left_out)) % _TPE_EVERY == 1:
+                positions = self._locate([run.params for run in ranked])
+                found.append(tpe.sample(self.dims, positions, self.rng))
         return np.vstack(found)
 
     def _around(self, centres: Floats, reach: float) -> Floats:
         """Points that differ from one of `centres` in a few parameters."""
-        found = self._paced(centres[self.rng.integers(len(centres), size=_CANDIDATES // 2)])
+        found = self._paced(centres[self.rng.integers(len(centres), size=self._effort.candidates)])
         for dim, column in zip(self.dims, found.T, strict=True):
             moved = self.rng.random(len(found)) < (0.5 if dim.ordered else 0.25)
             if dim.ordered:
@@ -158,7 +187,7 @@ class Sampler:
                 np.hstack([noise, np.full(count, np.median(noise))]),
                 np.hstack([seen.foreign, np.zeros(count)]),
             )
-        return Model([*map(bowl, self.dims, self.beliefs)], seen, self.rng)
+        return Model([*map(bowl, self.dims, self.beliefs)], seen, self._effort.chains, self.rng)
 
     @cached_property
     def _target(self) -> float:
@@ -198,6 +227,9 @@ class Sampler:
         for at, (dim, belief) in enumerate(zip(self.dims, self.beliefs, strict=True)):
             if dim.param.choices and dim.role is None and self.runs_left > 1:
                 wanted = ~np.isin(dim.positions, dim.locate(each[dim.name] for each in known))
+                if wanted.any():
+                    earlier = {run.params.get(dim.name) for run in self.left_out}
+                    wanted &= [value not in earlier for value in dim.values]
                 if not dim.ordered and len(known) < tpe.FEWEST_RUNS:
                     wanted &= belief.costs <= belief.costs.min() + _UNLIKELY
                 is_due = not dim.ordered and wanted.sum() >= self.runs_left - 1
@@ -222,9 +254,10 @@ class Sampler:
                 figures = np.array([run.reported(name) for run in runs], float)
                 ends = [end for end in (limit.min, limit.max) if end is not None]
                 in_logs = bool(min(*figures, *ends) > 0)
-                values = np.log(figures) if in_logs else figures
+                values = np.log(figures) if in_logs else np.clip(figures, -1e100, 1e100)
                 seen = self._observed(runs, values, np.full(len(runs), 0.02))
-                found.append((Model([*map(slope, self.dims)], seen, self.rng), limit, in_logs))
+                model = Model([*map(slope, self.dims)], seen, self._effort.chains, self.rng)
+                found.append((model, limit, in_logs))
         return found
 
 

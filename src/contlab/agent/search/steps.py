@@ -9,8 +9,16 @@ from functools import cached_property
 import numpy as np
 
 from contlab.agent.search.beliefs import WAYS, Belief, beliefs, paces, remedies
-from contlab.agent.search.dimensions import LENGTH, RATE, Dimension, accepted, dimensions_of
+from contlab.agent.search.dimensions import (
+    LENGTH,
+    RATE,
+    Dimension,
+    accepted,
+    dimension,
+    dimensions_of,
+)
 from contlab.agent.search.history import ScoredRun
+from contlab.agent.search.informative import most_informative
 from contlab.agent.search.pruning import Pruner
 from contlab.agent.search.sampling import Point, Sampler, key
 from contlab.knowledge.corpus import Corpus
@@ -20,7 +28,6 @@ from contlab.training.experiment import Param, Value
 
 _MAX_STRETCH = 4  # a run is at most this many times as long as the longest so far
 _SHARE_OF_TIMEOUT = 0.7  # allows for a slower machine
-_MAX_ADVISING = 40  # the curves of older runs add nothing to what their results say
 _VISIBLE = 0.05  # a smaller move, as a share of the range, is not credited to a finding
 
 
@@ -61,7 +68,7 @@ class Search:
         for at, dim in enumerate(dims if curves and all(d.role != LENGTH for d in dims) else ()):
             ends = ((run.params.get(dim.name), run.curve.steps[-1]) for run in curves)
             if dim.knob is None and all(value in (end, end + 1) for value, end in ends):
-                dims[at] = replace(dim, knob=self.corpus.get(Knob, LENGTH))
+                dims[at] = dimension(dim.name, dim.param, self.corpus.get(Knob, LENGTH))
                 break
         return dims
 
@@ -77,9 +84,9 @@ class Search:
         seed = zlib.crc32(repr([dict(run.params) for run in self._runs[-20:]]).encode())
         rng = np.random.default_rng([seed, len(self.pending)])
         known = self._runs, self._imported, self._accepted(self.pending)
-        sampler = Sampler(
-            self.dims, self._beliefs, *known, runs_left, rng, self._ceilings(runs_left)
-        )
+        ceilings = self._ceilings(runs_left)
+        left_out = [run for run in self.lineage if run not in self._chosen]
+        sampler = Sampler(self.dims, self._beliefs, *known, runs_left, rng, ceilings, left_out)
         point = sampler.choose(self._tried)
         return None if point is None else self._explained(point)
 
@@ -109,36 +116,36 @@ class Search:
         """For a trial with these parameters."""
         return Pruner.of(self.dims, params, self._runs)
 
-    def _fitting(self, runs: Sequence[ScoredRun]) -> list[ScoredRun]:
+    def _fit(self, run: ScoredRun) -> ScoredRun | None:
         """A run from before the experiment was edited may have had other parameters."""
-        tuned = {dim.name: dim.param for dim in self.dims}
-        given = ((run, accepted(tuned, run.params)) for run in runs)
-        return [
-            run if fit.items() <= run.params.items() else replace(run, params=fit)
-            for run, fit in given
-            if fit is not None
-        ]
+        fit = accepted(self.dims, run.params)
+        if fit is None:
+            return None
+        return run if fit.items() <= run.params.items() else replace(run, params=fit)
+
+    @cached_property
+    def _chosen(self) -> dict[ScoredRun, ScoredRun]:
+        return most_informative(self.lineage, self._fit)
 
     @cached_property
     def _runs(self) -> list[ScoredRun]:
-        return self._fitting(self.lineage) or [self.base]
+        return [run.diagnosed for run in self._chosen.values()] or [self.base]
 
     @cached_property
     def _imported(self) -> list[ScoredRun]:
-        return self._fitting(self.imported)
+        return [run.diagnosed for run in most_informative(self.imported, self._fit).values()]
 
     def _accepted(self, points: Sequence[Point]) -> list[Point]:
-        tuned = {dim.name: dim.param for dim in self.dims}
-        return [fit for point in points if (fit := accepted(tuned, point))]
+        return [fit for point in points if (fit := accepted(self.dims, point))]
 
     @cached_property
     def _tried(self) -> set[tuple[Value | None, ...]]:
-        ran = (run.params for run in (self.base, *self._runs))
+        ran = (run.params for run in (self.base, *self.lineage, *self._runs))
         return {key(self.dims, point) for point in (*ran, *self.pending, *self.avoided)}
 
     @cached_property
     def _beliefs(self) -> list[Belief]:
-        ranked = sorted(self._runs[1:], key=lambda run: run.objective)[:_MAX_ADVISING]
+        ranked = sorted(self._runs[1:], key=lambda run: run.objective)
         return beliefs(self.dims, [self._runs[0], *ranked], self.corpus, self.success_rates)
 
     @cached_property
@@ -229,7 +236,7 @@ class Search:
             moved = dim.position(point[dim.name]) - dim.position(self.base.params[dim.name])
             if WAYS.get(advice.direction or "", 0) * moved > _VISIBLE:
                 return self._step(changes, finding, advice, dim)
-        count = len(self._runs) + len(self._imported)
+        count = len(self.lineage) + len(self.imported)
         basis = f"the {count} runs so far" if count > 1 else "the declared ranges"
         why = f"Exploration: {self._moves(changes)}. From {basis}, this promises the most."
         return Step(changes, None, None, why)

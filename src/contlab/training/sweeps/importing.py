@@ -8,7 +8,6 @@ from pathlib import Path
 from contlab import progress
 from contlab.errors import InputError, suggest
 from contlab.registry import Run, RunFilter, Store, digest
-from contlab.training import importing
 from contlab.training.importing import Importer, patterns_of, place_of
 from contlab.training.log import LogFiles
 from contlab.training.readers import Found, hyperparameters, naming, read_all
@@ -46,14 +45,6 @@ def sweep_of(store: Store, runs: Sequence[Run]) -> Run | None:
         s for s in store.runs(RunFilter(kinds=KINDS)) if s.provenance.get("members") == wanted
     )
     return max(sweeps, key=lambda sweep: sweep.updated, default=None)
-
-
-def refresh(store: Store, run: Run) -> Run:
-    """Bring a run, or each run of a sweep, up to date with its log. New runs take an import."""
-    if run.kind not in KINDS:
-        return importing.refresh(store, run)
-    changed = [each for each in members(store, run.run_id) if refresh(store, each) is not each]
-    return store.update(run.run_id) if changed else run
 
 
 def _digest_of(runs: Sequence[Run]) -> str:

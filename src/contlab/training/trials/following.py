@@ -62,7 +62,8 @@ def catch_up(store: Store, run_id: str) -> Run:
                 run = _record(Training(store, run), job)
             if run.status not in ACTIVE:
                 store.attach(run_id)
-                output.whole(job.output).unlink(missing_ok=True)  # its curve is stored
+                with suppress(PermissionError):  # Windows keeps a file that is being read
+                    output.whole(job.output).unlink(missing_ok=True)  # its curve is stored
     return store.get(run_id)
 
 
@@ -95,13 +96,16 @@ def follow(store: Store, run_id: str, stop: threading.Event | None = None) -> It
     _await_launch(store, run_id)
     run, job, tries = store.get(run_id), job_of(store, run_id), _TRIES_WHEN_LOCKED
     with progress.task(run.name or "Training") as task:
+        if not (stop and stop.is_set()):  # so that a short trial is read only once
+            _pause(store, run_id, stop, FOLLOW_SECONDS - (time.time() - run.created.timestamp()))
         while run_id in store.detached():
             progress.check_leaving()
             if stop and stop.is_set() and not job.stop_request():
                 request_stop(store, run_id)
             try:
                 run = catch_up(store, run_id)
-                task.detail = _position(Training(store, run))
+                if run.status in ACTIVE:
+                    task.detail = _position(Training(store, run))
             except (StoreError, OSError) as error:
                 ended = not is_live(store, run_id)
                 tries -= ended
@@ -114,7 +118,7 @@ def follow(store: Store, run_id: str, stop: threading.Event | None = None) -> It
             if run.status not in ACTIVE:
                 break
             yield run
-            _pause(store, run_id, stop)
+            _pause(store, run_id, stop, FOLLOW_SECONDS)
     yield store.get(run_id)
 
 
@@ -223,11 +227,16 @@ def _await_launch(store: Store, run_id: str) -> None:
         time.sleep(_POLL_SECONDS)
 
 
-def _pause(store: Store, run_id: str, stop: threading.Event | None) -> None:
-    to_stop = stop is not None and not stop.is_set()
-    for _ in range(round(FOLLOW_SECONDS / _POLL_SECONDS)):
+def _pause(store: Store, run_id: str, stop: threading.Event | None, seconds: float) -> None:
+    """For less, if the job ends or `stop` is set."""
+    if run_id not in store.detached():
+        return
+    job, to_stop = job_of(store, run_id), stop is not None and not stop.is_set()
+    poll = backend(job.spec().executor).poll
+    for _ in range(round(min(seconds, FOLLOW_SECONDS) / _POLL_SECONDS)):
         time.sleep(_POLL_SECONDS)
-        if not is_live(store, run_id) or (to_stop and stop and stop.is_set()):
+        progress.check_leaving()
+        if isinstance(poll(job), Exit) or (to_stop and stop and stop.is_set()):
             return
 
 
@@ -303,7 +312,8 @@ def _read(training: Training, job: Job) -> str | None:
             return f"its log was not read. {error} Check `logs` in the experiment."
     unscored = scoring.add_to(log, training.launch.experiment, job)
     save_log(training, log)
-    if commands.was_typed(training.launch.experiment):
+    is_typed = commands.was_typed(training.launch.experiment)
+    if is_typed and log.params.keys() - training.run.params.keys():
         params = log.params | training.run.params
         training.run = training.store.update(training.run.run_id, params=params)
     if training.run.provenance.get("log") != str(anchor):
@@ -318,7 +328,7 @@ def _read(training: Training, job: Job) -> str | None:
 
 def _verdict(training: Training, ended: Exit, log_problem: str | None) -> tuple[Status, str | None]:
     assert training.launch
-    last, detail = _last_line(training), f" {ended.detail}".rstrip()
+    detail = f" {ended.detail}".rstrip()
     match training.launch.ending:
         case "finished" if log_problem:
             return "failed", f"The command ended well, but {log_problem}"
@@ -333,7 +343,7 @@ def _verdict(training: Training, ended: Exit, log_problem: str | None) -> tuple[
             own = f"The command was ended at its time-out of {limit:g} s."
             return "failed", f"The command timed out.{detail}" if detail else own
         case "out_of_memory":
-            return "failed", f"The command ran out of memory.{detail}{last}"
+            return "failed", f"The command ran out of memory.{detail}{_last_line(training)}"
         case "preempted":
             return "interrupted", ended.detail or "The system ended it, as it does to shut down."
         case "lost":
@@ -343,7 +353,7 @@ def _verdict(training: Training, ended: Exit, log_problem: str | None) -> tuple[
             )
         case "never_started":
             return "interrupted", f"The job never started.{detail}"
-    return "failed", f"The command {_cause(ended.code)}.{last}"
+    return "failed", f"The command {_cause(ended.code)}.{_last_line(training)}"
 
 
 def _last_line(training: Training) -> str:
@@ -370,6 +380,6 @@ def _cause(code: int | None) -> str:
     cause = f"ended with exit code {code}"
     if code < 0:
         cause = f"was ended by signal {-code} ({signal.strsignal(-code)})"
-    if code in (-signal.SIGKILL, 128 + signal.SIGKILL):
+    if code in (-9, 128 + 9):  # SIGKILL, which Windows does not name
         cause += ", which is often the system's answer to a lack of memory"
     return cause

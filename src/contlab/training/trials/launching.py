@@ -1,11 +1,12 @@
 """Record an experiment's command as a run, and hand it to a back end as a job."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Protocol
+from weakref import WeakKeyDictionary
 
 from contlab import progress, settings
 from contlab.errors import ConflictError, InputError
@@ -14,6 +15,7 @@ from contlab.execution.backends import backend, local
 from contlab.execution.jobs import Executor, Job, Spec, Step
 from contlab.execution.snapshots import Code, hashes_of
 from contlab.registry import Run, RunFilter, Store
+from contlab.registry.records import ACTIVE, new_id
 from contlab.training import sources
 from contlab.training.experiment import Experiment, Value
 from contlab.training.stored import KIND, KINDS, Launch, Training, job_of
@@ -21,6 +23,8 @@ from contlab.training.trials import following, scoring
 
 # An output that none of this many runs has written again is not about to be shared.
 _RUNS_WHOSE_OUTPUT_IS_KNOWN = 20
+_ran_in = WeakKeyDictionary[Store, dict[Path, tuple[str, list[tuple[float, float]]]]]()
+"""By folder, the newest run that `_runs_in` has read, and what it found. A search asks it often."""
 
 
 class Staged(Protocol):
@@ -44,6 +48,7 @@ def launch(
     experiment: Experiment,
     overrides: Mapping[str, Value] | None = None,
     *,
+    name: str | None = None,
     parent_id: str | None = None,
     tags: Iterable[str] = (),
     executor: Executor | None = None,
@@ -70,7 +75,7 @@ def launch(
         started = store.start(
             KIND,
             status="queued",
-            name=experiment.name,
+            name=name or experiment.name,
             parent_id=parent_id,
             tags=tags,
             params=experiment.values,
@@ -97,8 +102,6 @@ def launch(
 
 def capacity(experiment: Experiment) -> int:
     """How many of its trials are worth running at once. InputError if none could start."""
-    if os.name != "posix":
-        raise InputError("Starting a command needs Linux, macOS or WSL; `import` does not.")
     if not experiment.folder.is_dir():
         raise InputError(f"The experiment's folder, {experiment.folder}, no longer exists.")
     nowhere = settings.home().resolve() / "runs"
@@ -154,12 +157,12 @@ def _prepare(training: Training, experiment: Experiment, code: Code | Staged, ap
             training.details.code = code.files(Path(steps[0].cwd))
     except OSError as error:
         raise InputError(f"The trial's folder could not be prepared: {error}.") from error
-    first, cwd = steps[0], Path(steps[0].cwd)
+    first, cwd, hidden = steps[0], Path(steps[0].cwd), settings.secrets(short_keys=True)
     training.details.launch = launch = Launch(
         experiment=experiment,
-        command=[settings.redact(part) for part in experiment.arguments(run_dir)],
+        command=[settings.redact(part, hidden) for part in experiment.arguments(run_dir)],
         run_dir=str(run_dir),
-        home=training.store.home.resolve(),
+        home=training.store.real_home,
         snapshot=cwd if apart else None,
     )
     training.save_details()
@@ -222,14 +225,28 @@ def _check_log_is_free(experiment: Experiment, others: Mapping[Path, Spec], apar
             )
 
 
+def _runs_in(store: Store, folder: Path) -> list[tuple[float, float]]:
+    """From when to when the newest jobs ran in the folder itself, and not on a snapshot."""
+    known = _ran_in.setdefault(store, {})
+    read_to, earlier = known.get(folder, ("", []))
+    found, newest, have_ended = list[tuple[float, float]](), read_to, True
+    for run in store.matching(RunFilter(kinds=KINDS, provenance={"scripts": ""})):
+        if run.run_id <= read_to or len(found) == _RUNS_WHOSE_OUTPUT_IS_KNOWN:
+            break
+        newest = max(newest, run.run_id)
+        if not run.provenance.get("snapshot"):
+            have_ended &= run.status not in ACTIVE
+            ran = Training(store, run).launch
+            if ran and ran.started and ran.experiment.folder == folder:
+                found.append((ran.started, ran.started + (ran.seconds or math.inf)))
+    found = [*found, *earlier][:_RUNS_WHOSE_OUTPUT_IS_KNOWN]
+    if have_ended and newest < new_id():
+        known[folder] = newest, found
+    return found
+
+
 def code_of(store: Store, experiment: Experiment) -> Code:
     folder, scorers = experiment.folder, (*experiment.evaluate, *experiment.holdout)
-    in_place = (
-        Training(store, run).launch
-        for run in store.matching(RunFilter(kinds=KINDS, provenance={"scripts": ""}))
-        if not run.provenance.get("snapshot")
-    )
-    here = (each for each in in_place if each and each.experiment.folder == folder)
     return Code(
         folder,
         arguments=[
@@ -238,10 +255,6 @@ def code_of(store: Store, experiment: Experiment) -> Code:
         ],
         data=list(map(experiment.path, experiment.data)),
         log=Path(os.path.normpath(folder / experiment.fill(experiment.logs, Path("/{run_dir}")))),
-        runs=[
-            (each.started, each.started + (each.seconds or float("inf")))
-            for each in islice(here, _RUNS_WHOSE_OUTPUT_IS_KNOWN)
-            if each.started
-        ],
+        runs=_runs_in(store, folder),
         ignored=experiment.file,
     )

@@ -16,7 +16,7 @@ from pathlib import Path
 from contlab import progress
 from contlab.errors import InputError, StoreError, missing_extra
 from contlab.execution.jobs import Job
-from contlab.knowledge.findings import Finding
+from contlab.knowledge.findings import Finding, said_once
 from contlab.registry import Run, Series, Store
 from contlab.registry.records import ACTIVE
 from contlab.training.cleaning import clean
@@ -57,7 +57,7 @@ def watch(
 
     def tell_new(run: Run, findings: list[Finding]) -> list[Finding]:
         alarms = [finding for finding in findings if finding.severity == "alarm"]
-        for finding in (each for each in alarms if each.code not in told):
+        for finding in (each for each in said_once(alarms) if each.code not in told):
             told.add(finding.code)
             tell(f"{run.name or run.run_id}: {finding.code}", finding.summary)
         return alarms
@@ -144,6 +144,11 @@ def pruning(
     def look() -> None:
         began, pause = time.monotonic(), _QUICKEST_LOOK_SECONDS
         while not over.wait(pause):
+            if job.exit_file.exists():
+                return
+            if not job.heartbeat.exists():  # its command has not begun
+                pause = max(pause, (time.monotonic() - began) / 100)
+                continue
             worked = time.thread_time()
             with suppress(InputError, OSError):
                 points = clean(following.fresh_log(launch, job)[1]).get(metric)

@@ -9,15 +9,12 @@ from contlab.agent.review.answers.mentions import Mentions, mentions
 from contlab.agent.review.answers.topics import Topic, topics
 from contlab.agent.review.answers.trainings import TrainingAnswers, label
 from contlab.agent.review.records import Action
-from contlab.agent.review.subjects import (
-    EvaluationSubject,
-    Subject,
-    SweepSubject,
-    TrainingSubject,
-    subject_of,
-)
+from contlab.agent.review.subjects import Subject, TrainingSubject, subject_of
+from contlab.agent.review.subjects.evaluation import EvaluationSubject
+from contlab.agent.review.subjects.sweep import SweepSubject
 from contlab.agent.runtimes.envelope import ADVICE
 from contlab.errors import InputError
+from contlab.knowledge.findings import said_once
 from contlab.registry import Run, RunFilter
 
 _LONGEST_QUESTION = 2000  # characters; a longer message is a pasted log, or a brief for a model
@@ -155,7 +152,7 @@ class _Question:
     def _findings(self, run: Run) -> str:
         about = self._about(run)
         found = about.assessment
-        lines = [f"- {each.code}: {each.summary}" for each in found.findings]
+        lines = [f"- {each.code}: {each.summary}" for each in said_once(found.findings)]
         asked = [code for code in ("overfit", "diverged", "plateau") if code[:6] in self.named.text]
         unknown = {each.code: each.log for each in found.not_assessable}
         for code in (code for code in asked if all(code != each.code for each in found.findings)):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from contlab.agent.review.answers.mentions import Mentions
 from contlab.agent.review.answers.trainings import label
-from contlab.agent.review.subjects import EvaluationSubject
+from contlab.agent.review.subjects.evaluation import EvaluationSubject
 from contlab.analyze.changes import changes
 from contlab.analyze.figures import ModelReport, Pair
 from contlab.knowledge.findings import figure

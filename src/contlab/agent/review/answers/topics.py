@@ -24,15 +24,16 @@ _WORDS = {
 }
 
 
-def _pattern(*forms: str) -> re.Pattern[str]:
+def _pattern(*forms: str) -> str:
+    """Compiled only when a question is asked."""
     text = "|".join(rf"\b(?:{form})\b" for form in forms)
     for name in reversed(_WORDS):
         text = text.replace(name, _WORDS[name])
-    return re.compile(text.replace("…", r"(?: \S+){0,8}? "))
+    return text.replace("…", r"(?: \S+){0,8}? ")
 
 
 # The first that fits is taken.
-_TOPICS: dict[Topic, re.Pattern[str]] = {
+_TOPICS: dict[Topic, str] = {
     "next": _pattern(
         r"(?:what|which|where|anything|something)…(?:next|from here|left to)|what now|now what",
         r"(?:things?|what|something|anything|ideas?|THING) to (?:try|change|tune)|ideas (?:to|for)",
@@ -125,6 +126,6 @@ def _topic(part: str) -> Topic | None:
     if _ELSEWHERE.search(words):
         return None
     for topic, pattern in _TOPICS.items():
-        if pattern.search(words):
+        if re.search(pattern, words):
             return topic
     return None

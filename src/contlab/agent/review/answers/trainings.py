@@ -178,7 +178,8 @@ class TrainingAnswers:
         )
         return (
             "Whether the gap is real cannot be told yet: one seed is not evidence, and it may be "
-            f"noise.{known} Repeat both on other seeds, as `contlab continue --seeds 3` does."
+            f"noise.{known} Repeat both on other seeds, as "
+            "`contlab continue RUN --budget 0 --seeds 3` does."
         )
 
     def _paired(self, ours: list[str], theirs: list[str]) -> tuple[list[float], str] | None:

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Protocol, Self
 
@@ -12,7 +11,7 @@ from contlab.agent.review.effects import Effect
 from contlab.agent.review.records import SEED_CHECK, Seen
 from contlab.agent.review.subjects.tree import RunTree
 from contlab.errors import InputError, NotFoundError, suggest
-from contlab.evaluation import stored as evaluations
+from contlab.evaluation import kinds as evaluations
 from contlab.knowledge.corpus import Corpus
 from contlab.knowledge.findings import Evidence, Finding, NotAssessable
 from contlab.knowledge.records import Intervention, Stage
@@ -135,9 +134,21 @@ class Subject(ABC):
             if run.run_id == self.run_id:
                 found.append(self)
             elif run.status not in ACTIVE:
-                with suppress(InputError):
+                try:  # `suppress` would take longer than all the rest
                     found.append(self.like(run).assessed())
+                except InputError:
+                    continue
         return found
+
+    def refresh(self) -> None:
+        """Catch up with the lineage, without reading again the runs that had ended."""
+        if "tree" in vars(self):
+            self.tree.refresh(self.store)
+        self._forget("lineage_runs", "lineage")
+
+    def _forget(self, *names: str) -> None:
+        for name in names:
+            vars(self).pop(name, None)
 
     def like(self, run: Run) -> Self:
         """Another run, judged by the same metric."""
@@ -145,7 +156,7 @@ class Subject(ABC):
 
     def assessed(self) -> Self:
         """Raises now whatever assessing it would raise later."""
-        _ = self.assessment
+        _ = self.primary
         return self
 
 

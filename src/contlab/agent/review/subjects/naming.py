@@ -10,7 +10,8 @@ from contlab.agent.review.subjects.base import KINDS
 from contlab.errors import InputError, NotFoundError
 from contlab.registry import Run, RunFilter, Store
 from contlab.training.stored import Training
-from contlab.training.sweeps.importing import refresh, sweep_of
+from contlab.training.sweeps.importing import sweep_of
+from contlab.training.sweeps.refreshing import refresh
 
 
 def run_named(

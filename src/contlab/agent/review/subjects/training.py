@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -17,12 +18,14 @@ from contlab.agent.review.subjects.base import Subject
 from contlab.agent.search.history import ScoredRun, best_run
 from contlab.errors import InputError, NotFoundError, explained
 from contlab.execution.snapshots import changed_files
+from contlab.knowledge.corpus import Corpus
 from contlab.knowledge.findings import Evidence, as_step, figure
+from contlab.registry import Run, Store
 from contlab.registry.records import ACTIVE
 from contlab.stats.leader import Spread
 from contlab.training import stored as trainings
 from contlab.training.experiment import Experiment, Param
-from contlab.training.signals.assessment import Assessment, assess
+from contlab.training.signals.assessment import Assessment, assess_paired, outline
 from contlab.training.signals.observed import Observed
 from contlab.training.signals.primary import Pairing, Primary
 from contlab.training.stored import Training
@@ -39,53 +42,95 @@ _TAKEN_FROM_TODAY = (
     "data",
     "constraints",
 )
-_ASSESSMENTS_KEPT = 64
-_assessments: dict[tuple[object, ...], Assessment] = {}
-"""A follow-up looks at its parent and at its child several times."""
+
+
+@dataclass
+class _Family:
+    """What the subjects of one lineage share, so that each run is read and judged once."""
+
+    subjects: dict[str, Any] = field(default_factory=dict)
+    spreads: dict[tuple[object, ...], Spread | None] = field(default_factory=dict)
 
 
 class TrainingSubject(Subject):
+    """Its value is quick to tell. Its findings take far longer, and wait until they are needed."""
+
     KINDS = trainings.KINDS
+
+    def __init__(self, store: Store, corpus: Corpus, run: Run, metric: str | None = None) -> None:
+        super().__init__(store, corpus, run, metric)
+        self._family = _Family({run.run_id: self})
+
+    def like(self, run: Run) -> Self:
+        known: Self | None = self._family.subjects.get(run.run_id)
+        if known and run.status not in ACTIVE and (known.run is run or known.run == run):
+            return known
+        made = super().like(run)
+        if "tree" in vars(self) and run.run_id in self.tree:
+            made.tree, made._family = self.tree, self._family
+            self._family.subjects[run.run_id] = made
+        return made
+
+    def refresh(self) -> None:
+        """Its experiment's file may have been edited too."""
+        super().refresh()
+        before = self._today
+        self._forget("_today")
+        if self._today is not before:
+            self._forget("experiment", "scored")
 
     @cached_property
     def training(self) -> Training:
         return Training(self.store, self.run)
 
     @cached_property
-    def parent(self) -> Training | None:
+    def parent(self) -> Self | None:
         with suppress(NotFoundError):
             run = self.store.get(self.run.parent_id) if self.run.parent_id else None
-            return Training(self.store, run) if run and run.kind in self.KINDS else None
+            return self.like(run) if run and run.kind in self.KINDS else None
         return None
 
     @cached_property
+    def _pairing(self) -> Pairing:
+        return Pairing(Observed.of(self.training, self.metric), self.corpus)
+
+    @cached_property
     def assessment(self) -> Assessment:
-        metric = self.metric or self.training.metric
-        runs = [self.run, *([self.parent.run] if self.parent else [])]
-        key = metric, self.corpus.version, *((run.run_id, run.status, run.updated) for run in runs)
-        if not (found := _assessments.get(key)):
-            found = assess(self.training, self.parent, metric=metric, corpus=self.corpus)
-        # A live run's curves, and a log's silence, grow while the record stays as it is.
-        if not ("run.silent_minutes" in found.signals or any(r.status in ACTIVE for r in runs)):
-            _assessments[key] = found
-            for oldest in list(_assessments)[:-_ASSESSMENTS_KEPT]:
-                _assessments.pop(oldest, None)
+        found = assess_paired(self._pairing, self.parent._pairing if self.parent else None)
+        self._forget("_pairing")  # it holds copies of the curves, which only a parent needs again
         return found
 
     @cached_property
+    def _outline(self) -> Assessment:
+        return vars(self).get("assessment") or outline(self._pairing)
+
+    @cached_property
     def scored(self) -> ScoredRun:
-        limits = self.experiment.constraints if self.experiment else {}
-        pruned = trainings.was_pruned(self.run)
-        return ScoredRun(self.params, self.assessment, self.training.series, limits, pruned)
+        experiment = self._today or self.training.experiment
+        return ScoredRun(
+            self.params,
+            self._outline,
+            self.training.series,
+            experiment.constraints if experiment else {},
+            trainings.was_pruned(self.run),
+            diagnose=lambda: self.assessment,
+        )
+
+    @cached_property
+    def _today(self) -> Experiment | None:
+        """Its experiment's file, as that is now."""
+        file = self.training.experiment and self.training.experiment.file
+        if not (file and file.is_file()):
+            return None
+        with explained(f"{file} cannot be read"):
+            return _loaded(file, file.read_bytes())
 
     @cached_property
     def experiment(self) -> Experiment | None:
         """As it was run, within what its file allows today. None for an imported log."""
-        ran = self.training.experiment
-        if ran is None or ran.file is None or not ran.file.is_file():
+        ran, today = self.training.experiment, self._today
+        if ran is None or today is None:
             return ran
-        with explained(f"{ran.file} cannot be read"):
-            today = _loaded(ran.file, ran.file.read_bytes())
         params = {name: _within(today.params.get(name), was) for name, was in ran.params.items()}
         current = {name: getattr(today, name) for name in _TAKEN_FROM_TODAY}
         current["snapshot"] = ran.snapshot if today.snapshot is None else today.snapshot
@@ -93,7 +138,7 @@ class TrainingSubject(Subject):
 
     @property
     def primary(self) -> Primary | None:
-        return self.assessment.primary
+        return self._outline.primary
 
     @property
     def picked(self) -> str:
@@ -105,7 +150,7 @@ class TrainingSubject(Subject):
 
     @property
     def value_is(self) -> Literal["best", "last"]:
-        return "best" if self.assessment.signals.get("run.keep") == "best" else "last"
+        return "best" if self._outline.signals.get("run.keep") == "best" else "last"
 
     @property
     def seen(self) -> Seen:
@@ -113,7 +158,7 @@ class TrainingSubject(Subject):
 
     @property
     def params(self) -> Mapping[str, Any]:
-        return self.training.params
+        return self.run.params
 
     @property
     def notes(self) -> list[str]:
@@ -122,10 +167,13 @@ class TrainingSubject(Subject):
     @classmethod
     def best(cls, subjects: Sequence[Self]) -> Self:
         whole = [each for each in subjects if each.value is not None] or subjects
-        chosen = best_run([each.scored for each in whole])
-        return next(each for each in whole if each.scored is chosen)
+        runs = [each.scored for each in whole]
+        return whole[runs.index(best_run(runs))]
 
     def edited(self, other: Self) -> list[str]:
+        ours, theirs = self.run.provenance.get("code_hash"), other.run.provenance.get("code_hash")
+        if ours and ours == theirs:
+            return []
         return changed_files(self.training.code, other.training.code)
 
     def effect(self, child: Self) -> Effect:
@@ -150,13 +198,17 @@ class TrainingSubject(Subject):
             # Only repeated configurations count, so the other curves need not be read.
             roles = {name: self.corpus.role_of(p.role or name) for name, p in declared.items()}
             names = [name for name, role in roles.items() if role != "seed" and not is_seed(name)]
-            keys = [str([run.params.get(name) for name in names]) for run in runs]
+            keys = [tuple(map(run.params.get, names)) for run in runs]
             counts = Counter(keys)
             if not (runs := [run for run, key in zip(runs, keys, strict=True) if counts[key] > 1]):
                 return None
         metric = f"{self.primary.metric}:{self.primary.direction}"
-        found = results(self.store, self.corpus, runs, metric, self.value_is)
-        return seed_spread(found, parameters(found.rows, found.trainings, self.corpus))
+        spreads = self._family.spreads
+        key = metric, self.value_is, *((run.run_id, run.status) for run in runs)
+        if key not in spreads:
+            found = results(self.store, self.corpus, runs, metric, self.value_is)
+            spreads[key] = seed_spread(found, parameters(found.rows, found.trainings, self.corpus))
+        return spreads[key]
 
     def point(self, series: str, step: float | None) -> Evidence:
         if step is None:
@@ -168,38 +220,6 @@ class TrainingSubject(Subject):
         value = float(values[found[-1]])
         finite = value if math.isfinite(value) else None
         return Evidence(run=self.run_id, series=series, step=as_step(step), value=finite)
-
-
-class UndiagnosedTraining(TrainingSubject):
-    """With its true metric and value, and no findings, which take most of the time."""
-
-    @cached_property
-    def assessment(self) -> Assessment:
-        observed = Observed.of(self.training, self.metric)
-        pairing = Pairing(observed, self.corpus)
-        signals = {"run.ending": observed.ending, "run.keep": observed.keep}
-        return Assessment(
-            findings=[],
-            not_assessable=[],
-            run_id=self.run_id,
-            domain=pairing.domain,
-            stage="first_run_review",
-            primary=pairing.summary(),
-            picked="",
-            training_series=None,
-            signals={name: value for name, value in signals.items() if value},
-        )
-
-    @classmethod
-    def best(cls, subjects: Sequence[Self]) -> Self:
-        """Whether a gain may be luck depends on the diagnosis of the first run with a value."""
-        whole = [each for each in subjects if each.value is not None]
-        if not whole[1:]:
-            return super().best(subjects)
-        start = whole[0]
-        diagnosed = TrainingSubject(start.store, start.corpus, start.run, start.metric)
-        chosen = TrainingSubject.best([diagnosed, *whole[1:]])
-        return next(each for each in whole if each.run_id == chosen.run_id)
 
 
 @lru_cache(maxsize=8)

@@ -1,6 +1,7 @@
 """Write up a run, a lineage or a sweep for a colleague. Writing one stores nothing."""
 
-from contlab.agent.review.subjects import SweepSubject, TrainingSubject
+from contlab.agent.review.subjects import TrainingSubject
+from contlab.agent.review.subjects.sweep import SweepSubject
 from contlab.agent.review.writeup.lineage import of_lineage
 from contlab.agent.review.writeup.run import of_run
 from contlab.agent.review.writeup.sections import curves, findings, sources

@@ -6,7 +6,7 @@ from contlab.agent.review.subjects import TrainingSubject
 from contlab.agent.review.writeup import sections
 from contlab.analyze.exports.document import Block, Chart, Code, Document, Paragraph, Section
 from contlab.analyze.tables import Table
-from contlab.knowledge.findings import figure
+from contlab.knowledge.findings import figure, said_once
 from contlab.training.report import TrainingReport, report
 from contlab.training.stored import was_pruned
 
@@ -57,7 +57,8 @@ def _summary(subject: TrainingSubject) -> Iterator[str]:
             f"{subject.training.reading.step_name} {figure(primary.best_step or 0)}, and its last "
             f"was {last} ({better} is better)."
         )
-    if alarms := [each.code for each in subject.assessment.findings if each.severity == "alarm"]:
+    found = said_once(subject.assessment.findings)
+    if alarms := [each.code for each in found if each.severity == "alarm"]:
         yield f"Found: {', '.join(alarms)}."
     yield "This is one run, on one seed."
 

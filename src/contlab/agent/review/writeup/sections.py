@@ -19,7 +19,7 @@ from contlab.analyze.exports.document import (
 from contlab.analyze.exports.run_tables import value_text
 from contlab.analyze.wording import some
 from contlab.knowledge.corpus import Corpus
-from contlab.knowledge.findings import Evidence, Finding, figure
+from contlab.knowledge.findings import Evidence, Finding, figure, said_once
 from contlab.knowledge.records import Source
 from contlab.registry import Run
 from contlab.training.report import Line, line
@@ -58,7 +58,7 @@ def findings(found: Sequence[Finding], title: str = "Findings") -> Section:
             detail=_evidence(each.evidence),
             tone="bad" if each.severity == "alarm" else "plain",
         )
-        for each in found
+        for each in said_once(found)
     ]
     return Section(title, [Items(items)] if items else [])
 

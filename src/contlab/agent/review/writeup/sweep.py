@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from contlab.agent.review.subjects import SweepSubject
+from contlab.agent.review.subjects.sweep import SweepSubject
 from contlab.agent.review.writeup import sections
 from contlab.analyze.exports import run_tables
 from contlab.analyze.exports.document import (
