@@ -11,8 +11,8 @@ from jsonschema import Draft7Validator
 
 import contlab
 from contlab.lab import init
+from tests.docs.pages import ROOT, Page
 from tests.lab.test_applications import write
-from tests.test_docs import ROOT, blocks
 
 ROWS = "question,answer\na,A\nb,B\nc,x\n"
 START = "dataset: d.csv\nmodels: [app.py:f]\n"
@@ -130,7 +130,7 @@ def test_a_fault_gets_its_line_and_the_schema_finds_it_too(cli, validator, text,
 
 def test_the_schema_takes_the_examples_and_the_manuals(validator):
     texts = [path.read_text() for path in ROOT.glob("examples/*/eval*.yaml")]
-    texts += [each for each in blocks("applications.md", "yaml") if "dataset:" in each]
+    texts += [each for each in Page("applications").texts("yaml") if "dataset:" in each]
     assert len(texts) > 3
     for text in texts:
         validator.validate(yaml.safe_load(text))
@@ -252,3 +252,10 @@ def test_init_overwrites_nothing(cli):
     write("eval.yaml", "mine")
     assert cli("init").code == 2
     assert Path("eval.yaml").read_text() == Path("eval.schema.json").read_text() == "mine"
+
+
+def test_init_prefers_a_dataset_in_this_folder_to_a_better_named_one_below(cli):
+    Path("examples").mkdir()
+    Path("examples/questions.csv").write_text("input,target\na,b\nc,d\n")
+    Path("tickets.csv").write_text("ticket,label\nIt broke today,bug\nHow much is it?,sales\n")
+    assert cli("init", "--json").json["dataset"] == "tickets.csv"

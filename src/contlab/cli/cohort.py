@@ -44,9 +44,9 @@ def run(options: RunCohortOptions, *, json: Json = False) -> int:
 
 def _render_annotation(made: Annotation, run_id: str) -> None:
     if made.kind:
-        said = f"is now {made.kind}; the classifier said {made.classified_as}."
+        said = f"is now {made.kind}; contlab had said {made.classified_as}."
         if made.kind not in MEANINGS:
-            said += f" That is a kind of your own.{suggest(made.kind, MEANINGS)}"
+            said += f" That is a kind of your own.{suggest(made.kind, MEANINGS, likeness=0.8)}"
     else:
         said = f"is {made.classified_as} again." if made.cleared else "has your note."
     print_line(f"Item {made.item_id} of {made.model} {said}")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from contlab.cli.flags import flattened
-from contlab.cli.output import Json, emit, open_lab
+from contlab.cli.output import Json, emit, open_lab, print_json
 from contlab.evaluation.estimate import Estimate
 from contlab.lab import compare as comparing
 from contlab.registry import Store
@@ -96,7 +96,10 @@ def _leave_stdout() -> None:
 
 
 def report_on(finished: "Finished", json: bool) -> int:
-    from contlab.cli.report import render
+    if json:
+        print_json(finished.report)
+    else:
+        from contlab.cli.report import render
 
-    emit(finished.report, json, render)
+        render(finished.report)
     return finished.exit_code

@@ -16,7 +16,7 @@ from contlab.analyze.wording import some
 from contlab.cli.compare import lab_with_stdout_kept
 from contlab.cli.flags import flattened
 from contlab.cli.output import Json, emit, open_lab, print_bytes, print_next
-from contlab.cli.report import print_legend, print_tables, print_warnings
+from contlab.cli.report_parts import print_legend, print_tables, print_warnings
 from contlab.errors import InputError
 from contlab.lab import analysis
 from contlab.terminal import out, plain, print_prose

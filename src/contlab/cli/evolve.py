@@ -5,7 +5,7 @@ from contlab.analyze import wording
 from contlab.analyze.names import ShortNames
 from contlab.cli.flags import flattened
 from contlab.cli.output import Json, emit, open_lab, print_next
-from contlab.cli.report import print_legend, print_warnings
+from contlab.cli.report_parts import print_legend, print_warnings
 from contlab.evolve import evolving
 from contlab.evolve.results import Evolution, RankedModel
 from contlab.lab import workflows

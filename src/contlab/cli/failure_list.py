@@ -11,7 +11,7 @@ from contlab.analyze.names import ShortNames
 from contlab.analyze.wording import count, excerpt, percent
 from contlab.cli.output import print_next
 from contlab.cli.patterns import print_patterns
-from contlab.cli.report import print_legend
+from contlab.cli.report_parts import print_legend
 from contlab.terminal import labelled, out, plain, print_prose, print_table
 
 _LONGEST_TEXT = 300
@@ -107,8 +107,8 @@ def _totals(found: Failures) -> str:
     said = count(found.total - found.errors, "failure")
     if found.recoverable_share:
         said += (
-            f", of which {found.recoverable:,} ({percent(found.recoverable_share)}) are of kinds "
-            "that another prompt, parser or cap may fix"
+            f". Another prompt, verifier or token limit may fix {found.recoverable:,} "
+            f"({percent(found.recoverable_share)})"
         )
     said += "."
     if errors := found.errors - found.not_asked:

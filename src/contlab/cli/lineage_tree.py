@@ -52,7 +52,8 @@ def _run(member: Member, found: Lineage) -> Text:
 
 def _entry(entry: HistoryEntry) -> Text:
     if entry.action:
-        return Text(plain(f"action {entry.action.id} is {entry.state}: {entry.text}"), "yellow")
+        said = f"action {entry.action.id} is {entry.state}: {entry.action.label}"
+        return Text(plain(said), "yellow")
     origin = f" from {entry.parent_checkpoint_id}" if entry.parent_checkpoint_id else ""
     complete = entry.type in ("created", "resumed", "branched")
     what = f"{'checkpoint' if complete else 'turn'} {entry.checkpoint_id} {entry.type}{origin}"

@@ -6,19 +6,15 @@ from itertools import chain
 from rich.text import Text
 
 from contlab.analyze import tables, wording
-from contlab.analyze.figures import Breakdown, ModelReport, Notice, Pair, Rate, Slice
-from contlab.analyze.names import ShortNames
+from contlab.analyze.figures import Breakdown, ModelReport, Pair, Rate, Slice
 from contlab.analyze.report import Report
 from contlab.analyze.wording import Metric, count
 from contlab.cli.output import print_next
+from contlab.cli.report_parts import print_legend, print_tables, print_warnings
 from contlab.models.stored import stored_source
 from contlab.terminal import (
-    WIDEST_PROSE,
-    columns,
-    labelled,
     out,
     plain,
-    print_line,
     print_prose,
     print_table,
 )
@@ -50,24 +46,6 @@ def render(report: Report) -> None:
     _next_step(report)
 
 
-def print_tables(made: Iterable[tables.Table]) -> None:
-    for table in (table for table in made if table.columns):
-        out.print()
-        if table.title:
-            print_line(table.title)
-        out.print(columns(table.columns, table.text))
-        if table.note:
-            print_prose(table.note, "dim")
-
-
-def print_warnings(warnings: Sequence[Notice], short: ShortNames | None = None) -> None:
-    if warnings:
-        out.print()
-    for warning in warnings:
-        message = short.within(warning.message) if short else warning.message
-        out.print(labelled([("!", plain(message))], "bold yellow", gap=1), width=WIDEST_PROSE)
-
-
 def _heading(report: Report) -> None:
     size = count(report.items, "item")
     if report.samples > 1:
@@ -78,13 +56,6 @@ def _heading(report: Report) -> None:
             (plain(report.dataset), "bold"), f": {size}{status}  ", (report.run_id, "dim")
         )
     )
-
-
-def print_legend(names: Iterable[str]) -> ShortNames:
-    short = ShortNames(names)
-    for name, label in short.changed.items():
-        print_line(f"{label} is {name}", "dim")
-    return short
 
 
 def _with_short_names(report: Report) -> Report:

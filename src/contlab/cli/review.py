@@ -11,7 +11,7 @@ from contlab.cli.output import Json, open_lab, print_json, print_next
 from contlab.cli.table import print_runs
 from contlab.cli.values import near
 from contlab.evaluation import kinds as evaluations
-from contlab.knowledge.findings import Evidence, Finding, figure
+from contlab.knowledge.findings import Evidence, Finding, figure, said_once
 from contlab.lab import agent
 from contlab.terminal import out, plain, print_line, print_list, print_prose
 from contlab.training.sweeps.stored import KINDS as SWEEPS
@@ -119,7 +119,8 @@ def _print_decisions(found: Review) -> None:
 
 def print_findings(findings: list[Finding], run_id: str) -> None:
     marks = {"alarm": Text("!", "bold red"), "note": Text("·", "cyan")}
-    print_list("Findings", [(marks[each.severity], _finding(each, run_id)) for each in findings])
+    shown = said_once(findings)
+    print_list("Findings", [(marks[each.severity], _finding(each, run_id)) for each in shown])
 
 
 def _finding(finding: Finding, run_id: str) -> Text:

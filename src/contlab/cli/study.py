@@ -6,7 +6,7 @@ from cyclopts import Parameter
 from contlab.analyze.names import ShortNames
 from contlab.cli.flags import flattened
 from contlab.cli.output import Json, emit, open_lab, print_next
-from contlab.cli.report import print_legend, print_warnings
+from contlab.cli.report_parts import print_legend, print_warnings
 from contlab.generate.studies import running as studies
 from contlab.generate.studies.running import ListedStudy, StudyView
 from contlab.lab import workflows

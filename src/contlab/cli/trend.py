@@ -4,7 +4,7 @@ from contlab.analyze import wording
 from contlab.analyze.tables import Table
 from contlab.analyze.trend import Step, Trend, TrendPoint
 from contlab.cli.output import print_next
-from contlab.cli.report import print_legend, print_tables
+from contlab.cli.report_parts import print_legend, print_tables
 from contlab.terminal import out, plain, print_prose
 
 _METRICS_ACROSS = 2  # with their intervals, two fit 80 columns

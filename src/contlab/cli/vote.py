@@ -20,7 +20,7 @@ from contlab.cli.output import (
     print_json,
     print_next,
 )
-from contlab.cli.report import print_legend, print_warnings
+from contlab.cli.report_parts import print_legend, print_warnings
 from contlab.errors import InputError
 from contlab.lab.workflows import VoteOptions
 from contlab.preference import voting

@@ -99,7 +99,7 @@ def _app(dataset: str) -> tuple[str, App | None]:
 
 
 def _datasets() -> list[str]:
-    """The likeliest first: one with a target comes before a file of documents."""
+    """The likeliest first: those with a target, and of them those in this very folder."""
     ranked, trouble = [], ""
     for path in workspace.files(READERS, _MOST_TRIED):
         try:
@@ -113,7 +113,8 @@ def _datasets() -> list[str]:
             asks = bool(found.input and found.input.has("input|question|query|prompt"))
             is_named = any(word in path.stem.lower() for word in _TEST_WORDS)
             scored = bool(found.targets) or found.has_own_checks
-            ranked.append((not scored, not asks, not is_named, len(path.parts), path.as_posix()))
+            depth = len(path.parts)
+            ranked.append((not scored, depth > 1, not asks, not is_named, depth, path.as_posix()))
     if not ranked:
         raise InputError(
             f"There is no dataset in this folder.{trouble} Save a CSV with the columns `input` and "

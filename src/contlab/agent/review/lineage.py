@@ -154,15 +154,11 @@ def _best(store: Store, root: Run) -> tuple[str | None, dict[str, Subject]]:
     """With the runs that were assessed to find it."""
     with suppress(InputError):
         if root.kind in KINDS:
-            subject = _subject(store, root)
+            subject = subject_of(store, load_corpus(), root)
             best = subject.best(subject.lineage)
             assessed = {each.run_id: each for each in subject.lineage}
             return None if best.value is None else best.run_id, assessed
     return None, {}
-
-
-def _subject(store: Store, run: Run) -> Subject:
-    return subject_of(store, load_corpus(), run)
 
 
 def _members(
@@ -176,7 +172,7 @@ def _members(
         summary = RunSummary(**dict(run) | {"params": {}})
         with suppress(InputError):
             if run.kind in KINDS:
-                subject = assessed.get(run.run_id) or _subject(store, run)
+                subject = assessed.get(run.run_id) or subject_of(store, load_corpus(), run)
                 summary = RunSummary.of(subject)
         seen[run.run_id] = summary
         before = seen.get(run.parent_id, summary).params
@@ -221,12 +217,13 @@ def _follow_ups(store: Store, entries: list[Memory]) -> Iterator[HistoryEntry]:
     for entry in {each.action.id: each for each in started if each.action}.values():
         assert entry.action
         status = stored.action_status(store, entry.action)
+        changes = ", ".join(f"{name}={value}" for name, value in entry.action.params.items())
         yield HistoryEntry(
             type="follow_up",
             time=entry.time,
             run_id=entry.run_id,
             checkpoint_id=entry.checkpoint_id,
-            text=entry.action.label,
+            text=f"{entry.action.kind} {changes}".strip(),
             action=entry.action,
             state=status.state,
             child_id=status.child_id,
