@@ -70,3 +70,18 @@ def test_a_full_disk_never_blocks_the_command():
 
     output.keep(pipe := Pipe(b"line\n" * 100_000), Full(), [])
     assert pipe.unread == b""
+
+
+def test_a_file_that_cannot_be_replaced_leaves_no_hole_in_the_whole(tmp_path, monkeypatch):
+    """As on Windows, while someone reads it."""
+
+    def refused(_):
+        tries.append(1)
+        raise PermissionError
+
+    monkeypatch.setattr(output, "MAX_BYTES", 400)
+    monkeypatch.setattr(output, "_LONGEST_LINE", 15)
+    monkeypatch.setattr(output, "_drop_middle", refused)
+    text, tries = "".join(f"line {number}\n" for number in range(300)), []
+    output.keep(io.BytesIO(text.encode()), path := tmp_path / "out.txt", [])
+    assert (output.whole(path).read_text(), len(tries)) == (text, len(text) // 400)

@@ -6,7 +6,7 @@ import numpy as np
 
 from contlab.training.log import Floats, Log, Points, check_series_count
 from contlab.training.readers.printed import names
-from contlab.training.readers.printed.places import HELD_OUT, Marks, Places, Printed
+from contlab.training.readers.printed.places import HELD_OUT, Marks, Places, Printed, distinct
 from contlab.training.readers.printed.rows import MAX_ROWS
 from contlab.training.readers.printed.series import Found
 from contlab.training.stored import EPOCHS, Split
@@ -127,7 +127,7 @@ class _Axis:
         self.places, self.lead = places, lead.printed
         has_steps, has_epochs = map(self._tells_apart, (places.steps, places.epochs))
         turns = places.epochs.turns(self.lead.lines)
-        is_by_epoch = len(np.unique(turns)) > 0.75 * len(turns)
+        is_by_epoch = distinct(turns) > 0.75 * len(turns)
         is_by_epoch &= (
             "timesteps" not in places.step_name
         )  # which outrank an environment's episodes
@@ -139,8 +139,8 @@ class _Axis:
             self.marks, self.name = places.epochs, places.epoch_name
 
     def _tells_apart(self, marks: Marks) -> bool:
-        turns = np.unique(marks.turns(self.lead.lines))
-        return len(marks.lines) > 0 and len(turns) >= min(2, len(self.lead))
+        turns = marks.turns(self.lead.lines)
+        return len(marks.lines) > 0 and distinct(turns) >= min(2, len(self.lead))
 
     def of(self, each: Found) -> Floats:
         printed = each.printed

@@ -44,12 +44,11 @@ class Kind(NamedTuple):
 
 
 class Slot(NamedTuple):
-    """A number, by the runs of digits that it spans. With none, it is `factor` itself."""
+    """A number, by the first of its runs of digits. With none, it is `factor` itself."""
 
-    first: int
-    last: int
-    lead: int = 0
-    """The sign or point before its first digit."""
+    first: int = 0
+    form: str = ""
+    """How it is written, with each run of digits as one 0: `-0.0e+0`."""
     factor: float = 1
 
 

@@ -40,7 +40,7 @@ class Matcher:
         self._patterns = list(map(compiled, patterns))
         self._seconds_left = 3 * SECONDS
 
-    def scan(self, text: bytes, first_line: int, rows: Rows) -> None:
+    def scan(self, text: bytes, first_line: int, rows: Rows) -> int:
         found = defaultdict[Kind, list[list[float]]](list)
         self._seconds_left += len(text) * _SECONDS_A_BYTE * len(self._patterns)
         began = time.thread_time()
@@ -53,6 +53,7 @@ class Matcher:
         for kind, numbered in found.items():
             table = np.array(numbered)
             rows.add(kind, table[:, 0].astype(np.intp), table[:, 1:])
+        return text.count(b"\n")
 
     def _matches(
         self, pattern: "regex.Pattern[str]", line: str, began: float

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -45,7 +46,7 @@ class Printed:
         made = cls(*(np.concatenate([getattr(p, c.name) for p in parts]) for c in fields(cls)))
         return made[np.argsort(made.lines, kind="stable")]
 
-    @property
+    @cached_property
     def is_counted(self) -> NDArray[np.bool_]:
         return ~(np.isnan(self.epochs) & np.isnan(self.steps) & np.isnan(self.batches))
 
@@ -78,6 +79,10 @@ class Marks(NamedTuple):
         """How often it has changed by each line, which tells a repeated epoch from the first."""
         changes = self.lines[np.diff(self.values, prepend=np.nan) != 0]
         return np.searchsorted(changes, lines, "right")
+
+
+def distinct(turns: NDArray[np.intp]) -> int:
+    return int(np.count_nonzero(np.bincount(turns)))
 
 
 class Places:

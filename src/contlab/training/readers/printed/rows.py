@@ -1,7 +1,5 @@
 """The numbers of printed lines, a table for each kind of line, in bounded memory."""
 
-from contextlib import suppress
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,7 +9,10 @@ from contlab.training.readers.printed.kinds import Kind, has_values
 MAX_ROWS = 200_000
 """Of one kind of line. Past it, rows are thinned."""
 LINE, ORDINAL, FIELDS = 0, 1, 2
-"""A table's columns: the line's number, its number among its kind, and then the kind's fields."""
+"""A table's columns: the line's number, its number among its kind, and then the kind's fields.
+
+Each column lies together in memory, since all the work is by column.
+"""
 
 _COUNTERS = ("epoch", "step", "batch")
 
@@ -30,7 +31,7 @@ class Rows:
             return
         seen = self._seen.get(kind, 0)
         ordinals = np.arange(seen, seen + len(lines))
-        self._parts.setdefault(kind, []).append(np.column_stack([lines, ordinals, numbers]))
+        self._parts.setdefault(kind, []).append(np.vstack([lines, ordinals, numbers.T]).T)
         self._seen[kind] = seen + len(lines)
         self._room[kind] = self._room.get(kind, MAX_ROWS) - len(lines)
 
@@ -60,7 +61,7 @@ class Rows:
                 for side, shift in (("right", 1), ("left", 0)):
                     near = np.searchsorted(tables[kind][:, LINE], lines, side) - shift  # type: ignore[call-overload]
                     keep[near.clip(0, len(keep) - 1)] = True
-            self._parts[kind], self._room[kind] = [tables[kind][keep]], MAX_ROWS
+            self._parts[kind], self._room[kind] = [tables[kind].T.compress(keep, 1).T], MAX_ROWS
             self.thinned.add(kind)
 
     def _make_room(self) -> bool:
@@ -75,10 +76,11 @@ class Rows:
 
 def _kept(kind: Kind, table: Floats) -> NDArray[np.bool_]:
     stride = 2 ** int(np.ceil(np.log2(table[-1, ORDINAL] / (MAX_ROWS // 8))))
-    keep: NDArray[np.bool_] = table[:, ORDINAL] % stride == 0
+    ordinals = table[:, ORDINAL].astype(np.int64)
+    keep: NDArray[np.bool_] = ordinals & (stride - 1) == 0
     keep[-(MAX_ROWS // 200) :] = True
     # Stretches by ordinal nest as the stride doubles, so each keeps its true extremes.
-    edges = np.flatnonzero(np.diff(table[:, ORDINAL] // (stride * 32))) + 1
+    edges = np.flatnonzero(np.diff(ordinals // (stride * 32)) != 0) + 1
     columns = list(zip(kind.fields, table[:, FIELDS:].T, strict=True))
     for field, column in columns:
         if field.role in _COUNTERS:
@@ -89,12 +91,15 @@ def _kept(kind: Kind, table: Floats) -> NDArray[np.bool_]:
             keep[turns] = keep[turns + 1] = True
             edges = np.union1d(edges, turns + 1)
     starts = np.append(0, edges)
-    stretch = np.repeat(np.arange(len(starts)), np.diff(np.append(starts, len(table))))
+    sizes = np.diff(np.append(starts, len(table)))
     for field, column in columns:
         if field.role in ("value", "mean"):
-            finite = np.where(np.isfinite(column), column, np.nan)
-            lows, highs = (pick.reduceat(finite, starts)[stretch] for pick in (np.fmin, np.fmax))
-            for marked in map(np.flatnonzero, (finite == lows, finite == highs, np.isnan(finite))):
-                with suppress(IndexError):
-                    keep[marked[np.append(True, np.diff(stretch[marked]) != 0)]] = True
+            is_broken = ~np.isfinite(column)
+            finite = np.where(is_broken, np.nan, column) if is_broken.any() else column
+            lows, highs = (
+                pick.reduceat(finite, starts).repeat(sizes) for pick in (np.fmin, np.fmax)
+            )
+            for marked in map(np.flatnonzero, (finite == lows, finite == highs, is_broken)):
+                firsts = np.searchsorted(marked, starts)
+                keep[marked[firsts[firsts < len(marked)]]] = True
     return keep

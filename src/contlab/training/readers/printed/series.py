@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from contlab.training.log import plain_name
 from contlab.training.readers.printed import names
-from contlab.training.readers.printed.places import HELD_OUT, Piece, Places, Printed
+from contlab.training.readers.printed.places import HELD_OUT, Piece, Places, Printed, distinct
 from contlab.training.stored import Split
 
 _LINES_OF_A_SUMMARY = 15
@@ -161,9 +161,8 @@ def _from_first_count(each: Found) -> Found:
     printed, is_counted = each.printed, each.printed.is_counted
     if is_counted.sum() < len(printed) / 2:
         return each
-    return each._replace(
-        printed=printed[printed.lines >= printed.lines[is_counted][0] - _LINES_OF_A_DUMP]
-    )
+    first = printed.lines[is_counted.argmax()] - _LINES_OF_A_DUMP
+    return each._replace(printed=printed[np.searchsorted(printed.lines, first) :])
 
 
 def _without_listing(found: list[Found]) -> list[Found]:
@@ -257,7 +256,7 @@ def _way(piece: Piece) -> str:
 def _results(places: Places, way: str, printed: Printed) -> Printed:
     if way == "bar":
         return _as_drawn(places, printed)
-    epochs = len(np.unique(places.epochs.turns(printed.lines)))
+    epochs = distinct(places.epochs.turns(printed.lines))
     if way == "passes" or (way == "running" and epochs > 1):
         return _last_of_passes(places, _as_means(printed))
     return _as_means(printed) if way == "summary" else printed
@@ -290,7 +289,7 @@ def _as_drawn(places: Places, printed: Printed) -> Printed:
     """A bar repeats each value until the next. An epoch's own is on its last, full bar."""
     epochs = places.epochs.turns(printed.lines)
     changes = _differs(printed.values)
-    count = len(np.unique(epochs))
+    count = distinct(epochs)
     if not len(places.epochs.lines) or changes.sum() > 2 * count:
         fresh = printed[changes]
         return fresh[np.append(_differs(fresh.steps)[1:] | np.isnan(fresh.steps[1:]), True)]

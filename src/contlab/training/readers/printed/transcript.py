@@ -29,6 +29,7 @@ _GAP = b"[output left out]"
 _LAST_NUMBER = re.compile(rb"([^\d.\n]{1,12})([\d.]{1,7})\Z")
 _BEST_METRIC = re.compile(rb"\*\*\* Best metric: (\d+\.?\d*)")
 _NAMED = 12
+_SIGNS = {"\N{MINUS SIGN}".encode(): b"-", "\N{NO-BREAK SPACE}".encode(): b" "}
 
 
 class Transcript:
@@ -50,9 +51,8 @@ class Transcript:
         text = _plain(data[:end])
         if not self._lines:
             text = text.removeprefix(b"\xef\xbb\xbf")
-        self._reader.scan(text, self._lines, self._rows)
+        self._lines += self._reader.scan(text, self._lines, self._rows)
         self._rows.thin()
-        self._lines += text.count(b"\n")
         self._has_gap |= _GAP in text
         if len(self._head) >= _HEAD_BYTES and (at := text.rfind(b"Namespace(")) >= 0:
             self._dumped |= params.dumped(
@@ -151,7 +151,9 @@ def _plain(text: bytes) -> bytes:
     if b"\r" in text or b"\b" in text:
         text = re.sub(rb"\x08++\r?", b"\r", text) if b"\b" in text else text
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return text if text.isascii() else text.replace("−".encode(), b"-").replace(b"\xc2\xa0", b" ")
+    for sign, plain in _SIGNS.items():
+        text = text.replace(sign, plain) if sign[-1:] in text else text  # one byte is found quicker
+    return text
 
 
 def _tested(found: list[Found]) -> Outcome | None:
