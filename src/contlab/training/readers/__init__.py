@@ -9,6 +9,7 @@ from typing import NamedTuple
 from contlab import progress, workspace
 from contlab.errors import InputError, explained
 from contlab.eval_logs import tool_of
+from contlab.system.paths import relative
 from contlab.training.log import Log, LogFiles, NotALogError
 from contlab.training.readers import formats, grouping, hyperparameters, outputs, repeats
 from contlab.training.readers.grouping import Candidate
@@ -113,7 +114,7 @@ def _note_unread(path: Path, candidates: list[Candidate], runs: list[Candidate])
 
 
 def _shown(run: Candidate, path: Path) -> str:
-    return run.source.name or workspace.as_text(os.path.relpath(run.source.anchor, path.resolve()))
+    return run.source.name or workspace.as_text(relative(run.source.anchor, path.resolve()))
 
 
 def read_again(

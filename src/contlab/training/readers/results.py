@@ -56,11 +56,11 @@ _IDS = ("run_id", "id", "trial_id", "number", "trial")
 _BOOKKEEPING = re.compile(
     r"|state|status|notes|user|tags|created|updated|end_time|runtime|sweep|hostname|description|"
     r"commit|github|gpu_(count|type)|duration|start_time|source_(type|name)|unnamed:_\d+|_.*|.*/.*"
-    r"|epoch|.*(runtime|second|flos)"
+    r"|epoch|memory_gb|.*(runtime|second|flos)"
 )
 _STATES: dict[str, Any] = {
-    **dict.fromkeys(("complete", "finished"), "finished"),
-    **dict.fromkeys(("fail", "failed", "crashed"), "failed"),
+    **dict.fromkeys(("complete", "finished", "keep", "discard"), "finished"),
+    **dict.fromkeys(("fail", "failed", "crash", "crashed"), "failed"),
     **dict.fromkeys(("pruned", "killed"), "stopped"),
     **dict.fromkeys(("running", "waiting"), "running"),
 }
@@ -103,6 +103,8 @@ def read_row(source: LogFiles) -> Log:
     said = _state(cells) or ""
     if state := _STATES.get(said.lower()):
         log.reading.outcome = Outcome(state=state, line=f"The table lists it as {said}.")
+    if state == "failed":  # a 0 stands for the value that it never reached
+        log.points = {name: points for name, points in log.points.items() if points.values.any()}
     return log
 
 
@@ -192,7 +194,7 @@ def _rows_of(file: Path, *_version: int) -> dict[str, _Row]:
         ]
     given = [name for name in header if not _is_metric(name)]
     marked = [name for name in given if _PARAM.match(name) or plain_name(name) in _IDS]
-    knobs = [name for name in given if is_knob(plain_name(name))]
+    knobs = [name for name in given if _tells_runs_apart(plain_name(name))]
     if is_export:
         # Ray Tune's progress.csv has such columns too, with one trial in all its rows.
         is_runs = len(rows) > 1 and _kinds(rows, marked or given) > len(rows) / 2
@@ -221,7 +223,11 @@ def _is_export(names: Mapping[str, str]) -> bool:
 
 def _may_be_results(names: Mapping[str, str]) -> bool:
     is_other = any(is_step(name) or _OF_AN_EXAMPLE.fullmatch(name) for name in names)
-    return not is_other and any(map(is_knob, names))
+    return not is_other and any(map(_tells_runs_apart, names))
+
+
+def _tells_runs_apart(name: str) -> bool:
+    return name == "commit" or is_knob(name)
 
 
 def is_step(name: str) -> bool:
@@ -250,9 +256,10 @@ def _kinds(rows: list[dict[str, str]], columns: list[str]) -> int:
 
 
 def _keyed(rows: list[dict[str, str]], names: Mapping[str, str]) -> dict[str, _Row]:
-    ids = (names[name] for name in (*_IDS, *_NAMES) if name in names)
+    ids = (names[name] for name in (*_IDS, *_NAMES, "commit") if name in names)
     id = next((name for name in ids if _kinds(rows, [name]) == len(rows)), None)
-    title = next((names[name] for name in _NAMES if name in names), None)
+    titles = (*_NAMES, "description") if "commit" in names else _NAMES
+    title = next((names[name] for name in titles if name in names), None)
     keyed = {}
     for at, row in enumerate(rows):
         key = (id and row[id]) or f"row {at}"

@@ -22,7 +22,7 @@ from contlab.training.log import (
 METRIC_NAME = re.compile(
     r"loss|accura|perplex|entropy|ndcg|precision|recall|reward|bleu|rouge|pearson|spearman|"
     r"(?<![a-z])(acc|err|error|m?ap|auc|auroc|f1|mrr|r?mse|mae|ppl|nll|m?iou|dice|[wc]er|psnr|"
-    r"val|valid|eval)(?![a-z])",
+    r"bp[bc]|val|valid|eval)(?![a-z])",
     re.IGNORECASE,
 )
 _SIGNATURES = {
