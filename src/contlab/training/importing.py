@@ -1,6 +1,5 @@
 """Keep a log as a run: once, however often it is imported."""
 
-import math
 import os
 import zlib
 from collections import defaultdict
@@ -11,7 +10,7 @@ from pathlib import Path
 from contlab import progress, settings
 from contlab.errors import InputError
 from contlab.knowledge.corpus import Corpus, load_corpus
-from contlab.registry import Run, RunFilter, SeriesTable, Store, digest
+from contlab.registry import Run, RunFilter, SeriesTable, Store
 from contlab.registry.labels import is_renamed
 from contlab.registry.provenance import provenance
 from contlab.training.cleaning import clean
@@ -19,6 +18,7 @@ from contlab.training.log import Floats, Log, LogFiles
 from contlab.training.readers import Found, naming, printed, read_again, read_newest
 from contlab.training.signals.observed import Observed
 from contlab.training.signals.primary import Pairing
+from contlab.training.stamps import has_changed, stamp_of
 from contlab.training.stored import EPOCHS, KIND, KINDS, Source, Training
 from contlab.workspace import as_text
 
@@ -56,13 +56,11 @@ def refresh(store: Store, run: Run) -> Run:
 
     A log that has gone, is broken or was written over leaves its run as it is.
     """
-    if run.kind not in KINDS or run.status != "done":
+    if not (has_changed(store, run) and store.accepts_writes()):
         return run
     details = Training(store, run).details
-    if details.launch or not (source := details.source):
-        return run
-    if (stamp := _stamp(source)) == source.stamp or not store.accepts_writes():
-        return run
+    assert details.source
+    source, stamp = details.source, stamp_of(details.source)
     anchor, key, found = Path(run.provenance["log"]), run.provenance.get("log_key", ""), None
     with suppress(InputError):
         if not (found := read_again(source, anchor, key, details.metric, details.patterns)):
@@ -244,25 +242,8 @@ def _source(found: Found, named: str) -> Source:
     fills_folder = anchor == folder or anchor not in files or anchor.name == "trainer_state.json"
     paths = list(map(as_text, [folder, *files] if fills_folder else files))
     source = Source(named=named, paths=paths, beside=list(map(as_text, found.beside)))
-    source.stamp = _stamp(source, before=found.seen)
+    source.stamp = stamp_of(source, before=found.seen)
     return source
-
-
-def _stamp(source: Source, before: float = math.inf) -> str:
-    """Empty if anything changed while the log was read, so that a refresh reads the rest.
-
-    A folder shows a new file by its time, and so does a checkpoint's folder in it.
-    """
-    seen = []
-    for path in map(Path, (*source.paths, *source.beside)):
-        inner = []
-        with suppress(OSError):
-            inner = [each for each in path.iterdir() if each.name[0] != "." and each.is_dir()]
-        for each in (path, Path(f"{path}-wal"), *sorted(inner)):
-            with suppress(OSError):
-                status = each.stat()
-                seen.append((status.st_size, status.st_mtime))
-    return digest(seen) if all(written < before for _, written in seen) else ""
 
 
 def _fingerprint(values: Floats) -> tuple[int, int]:
