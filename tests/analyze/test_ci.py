@@ -18,8 +18,8 @@ from contlab.errors import InputError
 from contlab.evaluation.plan import Judge, MetricSpec
 from contlab.lab.api import USE_CASES
 from contlab.lab.remote import prepare
+from tests.docs.pages import Page
 from tests.support.stored_runs import LETTERS, stored_run
-from tests.test_docs import blocks
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 MARKUP = "<img src=x> @octocat [a](http://x.y) `c` | \\| **b** _i_ &amp; #12 www.x.y\n# H\n```"
@@ -42,7 +42,7 @@ def project(cli):
 
 @pytest.mark.integration
 def test_the_pytest_recipe(project):
-    Path("test_quality.py").write_text(blocks("ci.md", "python")[0])
+    Path("test_quality.py").write_text(Page("ci").texts("python")[0])
     application("text")
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "test_quality.py"]
     ran = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -50,13 +50,13 @@ def test_the_pytest_recipe(project):
 
 
 def test_the_pytest_recipe_passes_the_same_code(project):
-    exec(blocks("ci.md", "python")[0] + "\ntest_the_application_is_no_worse()", {})
+    exec(Page("ci").texts("python")[0] + "\ntest_the_application_is_no_worse()", {})
     assert Path(".contlab").is_dir()
 
 
 @pytest.mark.integration
 def test_the_workflows_own_steps(project):
-    steps = yaml.safe_load(blocks("ci.md", "yaml")[0])["jobs"]["gate"]["steps"]
+    steps = yaml.safe_load(Page("ci").texts("yaml")[0])["jobs"]["gate"]["steps"]
     script = [step["run"] for step in steps if step.get("run", "").startswith("contlab")]
     application("text")
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

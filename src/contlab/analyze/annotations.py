@@ -41,7 +41,7 @@ class AnnotateOptions(RunOptions):
     note: str = ""
     """Why."""
     clear: bool = False
-    """Go back to the classifier's kind."""
+    """Go back to the kind that contlab gave it."""
     model: str | None = None
     """Whose failure, if several models failed the item."""
     sample: int | None = None

@@ -8,17 +8,13 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from contlab.analyze.annotations import Annotation, annotations_by_cell, overruled_kind
+from contlab.analyze.kinds import kind_of_error
 from contlab.errors import InputError
-from contlab.evaluation.acting.dialogue import told
-from contlab.evaluation.acting.suite import AgentSuite
 from contlab.evaluation.acting.trajectory import Step, Trajectory
-from contlab.evaluation.passages import passage_text
 from contlab.evaluation.prompts import text_of
 from contlab.evaluation.records import Item, Result
 from contlab.evaluation.stored import Evaluation, item_key
 from contlab.evaluation.suite import Explanation
-from contlab.evaluation.suites import suite_for
-from contlab.models.answers import ID_KEYS
 from contlab.models.calls import Message, Passage, Reply
 from contlab.models.finishes import UNFINISHED
 from contlab.models.stored import stored_source
@@ -109,6 +105,8 @@ def answers(evaluation: Evaluation, position: int) -> list[Case]:
 
 class Cases:
     def __init__(self, evaluation: Evaluation) -> None:
+        from contlab.evaluation.suites import suite_for  # which loads every verifier
+
         self._evaluation, self._suite = evaluation, suite_for(evaluation.plan)
         self._variants = {variant.name: variant for variant in evaluation.plan.variants}
         self._annotations = annotations_by_cell(evaluation)
@@ -137,8 +135,8 @@ class Cases:
             text = self._explained(item, result).asked
             chat = item.input if isinstance(item.input, list) else None
             return Sent(chat or [{"role": "user", "content": text}], None, by_lab=False)
-        if isinstance(self._suite, AgentSuite):
-            return Sent(*self._suite.last_request(item, variant, result))
+        if last_request := getattr(self._suite, "last_request", None):  # an agent's
+            return Sent(*last_request(item, variant, result))
         earlier = result.replies[: len(item.script.get("turns", "1")) - 1]
 
         async def ask(
@@ -167,6 +165,7 @@ class Cases:
         explained, trajectory = self._explained(item, result), Trajectory.of(result)
         last, detail = result.replies[-1] if result.replies else Reply(""), result.detail
         transcript = _transcript(item, result) if "turns" in item.script else []
+        kind = kind_of_error(result.kind, result.error) if result.status == "error" else result.kind
         return Case(
             model=result.variant,
             item_id=result.item_id,
@@ -174,8 +173,8 @@ class Cases:
             status=result.status,
             passed=result.passed,
             score=result.score,
-            kind=(log and overruled_kind(log)) or result.kind,
-            classified_as=result.kind,
+            kind=(log and overruled_kind(log)) or kind,
+            classified_as=kind,
             expected=explained.expected,
             asked=explained.asked,
             got=explained.got,
@@ -220,6 +219,10 @@ def _transcript(item: Item, result: Result) -> list[TranscriptTurn]:
 
 def _steps(asked: str, steps: list[Step], result: Result) -> list[TranscriptTurn]:
     """An agent's trajectory as a conversation, in which its tools take the user's part."""
+    if not steps:
+        return []
+    from contlab.evaluation.acting.dialogue import told
+
     heard = [asked, *map(told, steps)]
     turns = [
         TranscriptTurn(asked=words, got=reply.shown)
@@ -235,6 +238,9 @@ def _steps(asked: str, steps: list[Step], result: Result) -> list[TranscriptTurn
 def _passage(passage: Passage) -> str:
     if isinstance(passage, str):
         return passage
+    from contlab.evaluation.passages import passage_text
+    from contlab.models.answers import ID_KEYS
+
     text = passage_text(passage)
     name = next((as_text(passage[key]) for key in ID_KEYS if key in passage), text)
     return (text if name == text else f"[{name}] {text}") or as_text(passage)

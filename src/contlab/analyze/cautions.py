@@ -45,14 +45,15 @@ def cautions(
 
 
 def _errors(tally: Tally) -> Iterator[Notice]:
-    if unasked := tally.not_asked:
-        what = count(unasked.total(), "cell was", "cells were")
-        why = next(iter(unasked)).removeprefix(NOT_ASKED)
+    kinds = tally.error_kinds
+    if unasked := kinds.pop("not_asked", 0):
+        what = count(unasked, "cell was", "cells were")
+        why = next(iter(tally.errors_of("not_asked")), " a limit was reached.").removeprefix(
+            NOT_ASKED
+        )
         yield Notice(code="provider_errors", message=f"{tally.model}: {what} not asked, since{why}")
-    for kind in tally.error_kinds:
-        if not (errors := tally.errors_of(kind) - unasked):
-            continue
-        message, number = next(iter(errors)), errors.total()
+    for kind, number in kinds.items():
+        message = next(iter(tally.errors_of(kind)), "")
         scoring = kind == "verifier_error"
         if scoring:
             what = f"{count(number, 'reply', 'replies')} could not be scored"

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from contlab import stats
-from contlab.analyze import wording
+from contlab.analyze import change_cautions, wording
 from contlab.analyze.cases import Cases
 from contlab.analyze.cautions import SELECTED_ON_FAILURE, repeated_items, small_sample
 from contlab.analyze.comparable import Comparability
@@ -21,9 +21,8 @@ from contlab.analyze.pairing import Pairing, Side, shared_items
 from contlab.analyze.revisions import Setting, plan_changes, revision
 from contlab.analyze.scoring import near_misses
 from contlab.analyze.tally import Tally, as_pair
-from contlab.analyze.wording import Unit, count, gap, p_is
+from contlab.analyze.wording import Unit, gap, p_is
 from contlab.errors import InputError
-from contlab.evaluation.baseline import is_partial
 from contlab.evaluation.stored import Evaluation
 
 _CHANGES_LISTED = 100  # enough to read through; `failures` has the rest
@@ -181,7 +180,7 @@ class PairedRuns:
             yield from (w for w in outcomes.evaluation.plan.warnings if w.code in _FROM_PLANS)
         for _, tally in self.tallies:
             own = [each for each in self.compared if each.after.tally is tally]
-            yield from _cautions(max(own, key=len).shared) if own else ()
+            yield from change_cautions.of_pairing(max(own, key=len).shared) if own else ()
         yield from repeated_items(self.new)
         if misses := near_misses(self.new):
             yield Notice(code="format_failures", message=f"{misses.finding} {misses.offer}")
@@ -189,7 +188,7 @@ class PairedRuns:
             yield SELECTED_ON_FAILURE
         else:
             yield from small_sample(_best_evidence(rows))
-        yield from _stopped_early(self.old, self.new)
+        yield from change_cautions.stopped_early(self.old, self.new)
         if worse := list(dict.fromkeys(row.metric for row in others if row.change == "worse")):
             yield Notice(
                 code="other_metric_worse",
@@ -368,55 +367,3 @@ def _listed(sides: Pairing, keys: Rows, worse: Side) -> list[ItemChange]:
         )
         for key, old, new in zip(keys, olds, news, strict=True)
     ]
-
-
-def _cautions(sides: Pairing) -> Iterator[Notice]:
-    before, after = sides.before, sides.after
-    shared = len(after.values)
-    sizes = [side.outcomes.evaluation.plan.dataset.items for side in (before, after)]
-    if shared < max(sizes):
-        yield Notice(
-            code="partial_overlap",
-            message=f"{after.model}: {count(shared, 'item')} are scored in both runs, of "
-            f"{sizes[0]:,} and {sizes[1]:,}. Only those are compared.",
-        )
-    if same := _same_replies(before, after):
-        yield Notice(
-            code="same_replies",
-            message=f"{after.model}: both runs rest on the same cached replies for {same:,} of "
-            f"{count(shared, 'item')}, so those cannot show a change in the model. "
-            "--no-cache asks afresh.",
-        )
-    old, new = (side.outcomes.results["cut"][side.worst] for side in (before, after))
-    if cut := int(((old != new) & (before.values != after.values)).sum()):
-        yield Notice(
-            code="truncation",
-            message=f"{after.model}: {count(cut, 'change')} came with a reply that the token cap "
-            "cut off. That measures the cap, not the model.",
-        )
-
-
-def _same_replies(before: Side, after: Side) -> int:
-    """A reply keeps the latency of the one call that made it, wherever it is used again."""
-    old, new = (side.outcomes.first_replies(side.worst) for side in (before, after))
-    runs = [side.outcomes.evaluation.run for side in (before, after)]
-    copied = runs[0].run_id == runs[1].run_id or any(run.kind == "rescore" for run in runs)
-    alike = (old["latency"] == new["latency"]) & (new["latency"] > 0)
-    return int((alike & (old["cached"] | new["cached"] | copied)).sum())
-
-
-def _stopped_early(*sides: Outcomes) -> Iterator[Notice]:
-    for side in sides:
-        evaluation = side.evaluation
-        if is_partial(evaluation):
-            yield Notice(
-                code="stopped_early",
-                message=f"A baseline's results chose the items that run {evaluation.run.run_id} "
-                "asked, and this test does not allow for that. Resume it first.",
-            )
-        elif evaluation.plan.margin is not None and len(side.results) < evaluation.cells:
-            yield Notice(
-                code="stopped_early",
-                message=f"Run {evaluation.run.run_id} stopped once it was decided, which flatters "
-                "its leader, and this test does not allow for that. Resume it first.",
-            )

@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,17 +13,20 @@ from contlab.analyze.cases import Case, Cases
 from contlab.analyze.kinds import ERRORS, MEANINGS, as_kind
 from contlab.analyze.names import find_model
 from contlab.analyze.outcomes import Outcomes, Rows
-from contlab.analyze.patterns.finding import described, patterns
 from contlab.analyze.patterns.records import Explained, Pattern
 from contlab.analyze.tags import tag_values
 from contlab.errors import InputError, NotFoundError, suggest
 from contlab.evaluation.records import RECOVERABLE
 from contlab.evaluation.stored import Evaluation, cell_parts
 from contlab.models.calls import Model
-from contlab.models.limits import Limits
 from contlab.options import BaseOptions
 
+if TYPE_CHECKING:
+    from contlab.models.limits import Limits
+
 Mask = NDArray[np.bool_]
+
+_FIRST_PAGE = 100
 
 
 class Selection(BaseOptions):
@@ -47,7 +49,9 @@ class Mix(BaseModel):
     """By kind, commonest first."""
     total: int
     errors: int
-    """Among `total`: calls that failed, or replies that could not be scored."""
+    """Among `total`: those with no verdict, since no reply came or it could not be scored."""
+    not_asked: int = 0
+    """Among `errors`: those that a limit on cost or calls held back."""
     recoverable: int
     recoverable_share: float | None
     """Of the failures that are not errors."""
@@ -72,7 +76,7 @@ class Failures(Mix):
 
 class Explainer(NamedTuple):
     model: Model
-    limits: Limits
+    limits: "Limits"
 
 
 def failures(
@@ -91,6 +95,7 @@ def failures(
     found.patterns = listing.patterns() if with_patterns else []
     if explainer:
         from contlab.analyze.patterns.explaining import explain
+        from contlab.analyze.patterns.finding import described
 
         groups, found.explained = explain(outcomes, listing.rows, *explainer)
         found.patterns += described(outcomes, sorted(groups, key=lambda each: -len(each.rows)))
@@ -110,6 +115,7 @@ class Listing:
         if offset < 0 or (limit or 0) < 0:
             raise InputError("--offset and --limit cannot be negative.")
         self._selection, self._offset, self._limit = selection, offset, limit
+        self._is_all = not any(value for _, value in selection)
         self.outcomes = outcomes = Outcomes(evaluation)
         self._among = _among(outcomes, selection)
         self._available = _failing(outcomes, self._among, selection.text)
@@ -132,17 +138,31 @@ class Listing:
         )
 
     def cases(self) -> Iterator[Case]:
-        keys = self.outcomes.keys(self.rows[self._offset :][: self._limit])
-        return Cases(self.outcomes.evaluation).at(keys)
+        """A large run keeps its first page, which then needs no suite and no verifier."""
+        rows = self.rows[self._offset :][: self._limit]
+        if self._is_all and not self._offset and len(rows) and self.outcomes.is_kept:
+            first = self.rows[:_FIRST_PAGE]
+            kept = self.outcomes.cached("first_page", list[Case], lambda: list(self._read(first)))
+            yield from kept[: len(rows)]
+            rows = rows[_FIRST_PAGE:]
+        if len(rows):
+            yield from self._read(rows)
+
+    def _read(self, rows: Rows) -> Iterator[Case]:
+        return Cases(self.outcomes.evaluation).at(self.outcomes.keys(rows))
 
     def patterns(self) -> list[Pattern]:
         if self._offset:
             return []
+        find = self._find_patterns
+        return self.outcomes.cached("patterns", list[Pattern], find) if self._is_all else find()
+
+    def _find_patterns(self) -> list[Pattern]:
+        from contlab.analyze.patterns.finding import patterns
+
         outcomes, among, wanted = self.outcomes, self._among, self._selection
         passes = among[:0] if wanted.kinds or wanted.text else among[outcomes.kinds[among] == 0]
-        find = partial(patterns, outcomes, self.rows, among, passes)
-        is_all = not any(value for _, value in wanted)
-        return outcomes.cached("patterns", list[Pattern], find) if is_all else find()
+        return patterns(outcomes, self.rows, among, passes)
 
 
 def _mix(outcomes: Outcomes, rows: Rows) -> Mix:
@@ -153,6 +173,7 @@ def _mix(outcomes: Outcomes, rows: Rows) -> Mix:
         counts=counts,
         total=len(rows),
         errors=errors,
+        not_asked=counts["not_asked"],
         recoverable=recoverable,
         recoverable_share=recoverable / (len(rows) - errors) if len(rows) > errors else None,
     )

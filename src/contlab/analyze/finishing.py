@@ -42,13 +42,15 @@ def finished(ending: Ending) -> Finished:
         with suppress(StoreError):  # only a convenience: `show` computes it again
             evaluation.store.update(evaluation.run.run_id, summary=made.model_dump())
             if not ending.stopped_by:
-                _prepare_patterns(evaluation)
+                prepare(evaluation)
     return Finished(made, isinstance(ending.stopped_by, KeyboardInterrupt))
 
 
-def _prepare_patterns(evaluation: Evaluation) -> None:
-    """Finding them reads every failure, which a first look at a large run should not wait for."""
-    if is_large(evaluation) and Outcomes(evaluation).kinds.any():
+def prepare(evaluation: Evaluation) -> None:
+    """Keep what a first look at a large run would wait for. What is kept already is left alone."""
+    if is_large(evaluation) and (outcomes := Outcomes(evaluation)).is_kept and outcomes.kinds.any():
         from contlab.analyze.failures import Listing, Selection
 
-        Listing(evaluation, Selection()).patterns()
+        listing = Listing(evaluation, Selection())
+        next(listing.cases(), None)
+        listing.patterns()

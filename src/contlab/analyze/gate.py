@@ -15,11 +15,11 @@ from contlab.analyze.metrics import Mean, chosen_metrics, verdict_metric
 from contlab.analyze.names import find_model
 from contlab.analyze.outcomes import Outcomes
 from contlab.analyze.pairing import Pairing
-from contlab.analyze.report import Report, report
+from contlab.analyze.report import Report, early_gate_of, report_on
 from contlab.analyze.tally import Tally
 from contlab.analyze.wording import Unit, count
 from contlab.errors import InputError
-from contlab.evaluation.baseline import is_partial
+from contlab.evaluation.baseline import check_baseline, is_partial
 from contlab.evaluation.stored import Evaluation
 from contlab.options import BaseOptions, Plain
 from contlab.stats import Interval
@@ -53,7 +53,7 @@ class Thresholds(Metrics):
     max: _Limits = {}
     """Also fail where a metric is over this. Latency is in seconds, and cost in dollars an item."""
     max_errors: float = Field(0.05, ge=0, le=1)
-    """The share of cells that may lack a score."""
+    """The share of replies that may lack a score."""
 
 
 class Limit(BaseModel):
@@ -88,7 +88,8 @@ def gate(
     baseline_model: str | None = None,
 ) -> GateResult:
     _check(baseline, run, thresholds, baseline_model)
-    made, new = report(run), Outcomes(run)
+    new = Outcomes(run)
+    made = report_on(new, early := early_gate_of(new))
     chosen = model and find_model(run, model)
     wholes = {
         m.model: _Whole(m, made, new, thresholds) for m in made.models if chosen in (None, m.model)
@@ -114,7 +115,7 @@ def gate(
             thresholds.max_increase,
         )
         _check_margins(paired.metrics, thresholds)
-        if not bounds and (decided := _decided_early(paired, thresholds)):
+        if early and not bounds and (decided := _decided_early(early, paired, thresholds)):
             return decided
         found, reasons = paired.changes(), paired.obstacles
         wholes = {tally.model: wholes[tally.model] for _, tally in paired.tallies}
@@ -133,16 +134,16 @@ def gate(
     return GateResult(**dict(found), limits=limits, passed=not reasons, reasons=reasons)
 
 
-def _decided_early(paired: PairedRuns, thresholds: Thresholds) -> GateResult | None:
+def _decided_early(
+    early: EarlyGate, paired: PairedRuns, thresholds: Thresholds
+) -> GateResult | None:
     """None unless the run's own test has answered just what is asked here."""
-    plan, metric = paired.new.evaluation.plan, paired.new.metric
-    if not (plan.baseline and plan.margin is not None and metric and paired.compared):
+    if not paired.compared:
         return None
-    early = EarlyGate(paired.new.evaluation, metric)
     is_asked = all(each.is_verdict for each in paired.metrics) and early.was_against(
         paired.old.evaluation, paired.tallies[0][0].model
     )
-    is_stricter = thresholds.max_drop is not None and thresholds.max_drop < plan.margin
+    is_stricter = thresholds.max_drop is not None and thresholds.max_drop < early.stopping.margin
     if not (early.is_decided and is_asked) or (is_stricter and early.test.reason == "margin"):
         return None
     found = early.changes(paired)
@@ -160,11 +161,8 @@ def _check(
                 f"The items of run {each.run.run_id} were selected on failure, so it measures no "
                 "effect. Gate a run of the whole dataset."
             )
-    if baseline and is_partial(baseline):
-        raise InputError(
-            f"Run {baseline.run.run_id} asked only some items, chosen by earlier results, so it "
-            "cannot be a baseline. `contlab resume` asks the rest."
-        )
+    if baseline:
+        check_baseline(baseline)
     limited = thresholds.min or thresholds.max or thresholds.min_accuracy is not None
     if not (baseline or limited):
         raise InputError(

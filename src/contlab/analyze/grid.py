@@ -138,6 +138,7 @@ def _views(outcomes: Outcomes) -> dict[View, Mask]:
     column = "score" if outcomes.metric == "mean_score" else "passed"
     means = np.array([_means(outcomes, rows, results[column][rows]) for rows in by_model])
     passed, failed = (_items(outcomes, results["passed"] == verdict) for verdict in (1, 0))
+    was_asked = outcomes.kinds != outcomes.number("not_asked")
     everyone = ~np.isnan(means).any(axis=0)
     return {
         "all": np.ones(len(outcomes.items), bool),
@@ -145,7 +146,7 @@ def _views(outcomes: Outcomes) -> dict[View, Mask]:
         "any_failed": failed,
         "all_failed": everyone & failed & ~passed,
         "all_passed": everyone & passed & ~failed,
-        "errors": _items(outcomes, results["status"] == ERROR),
+        "errors": _items(outcomes, (results["status"] == ERROR) & was_asked),
     }
 
 

@@ -4,6 +4,7 @@ from contlab.models.finishes import UNFINISHED
 
 MEANINGS = {
     "call_error": "No reply came from the model or a tool. Not counted against the model.",
+    "not_asked": "A limit on cost or calls was reached first. Not counted against the model.",
     "verifier_error": "The reply could not be scored. Not counted against the model.",
     **UNFINISHED,
     "empty_response": "The reply holds no text.",
@@ -30,7 +31,8 @@ MEANINGS = {
     "wrong_state": "The agent left another state than the one expected.",
 }
 
-ERRORS = ("call_error", "verifier_error")
+ERRORS = ("call_error", "not_asked", "verifier_error")
+"""The kinds of a result that has no verdict, and that `resume` tries again."""
 
 _TEXT = (*UNFINISHED, "empty_response", "format", "partial_answer", "wrong_answer")
 _RAG = ("retrieval", "generation")
@@ -47,6 +49,15 @@ def kinds_of(suite: str) -> list[str]:
     if "routing" in suite:
         return [*_TOOLS, "wrong_tool", "bad_arguments"]
     return [kind for kind in MEANINGS if kind not in (*ERRORS, *_RAG, *_AGENT)]
+
+
+def kind_of_error(kind: str | None, message: str | None) -> str:
+    """A call that our own limit held back is stored as one that failed, so that it is retried."""
+    from contlab.models.budget import NOT_ASKED
+
+    if kind in (None, "call_error") and (message or "").startswith(NOT_ASKED):
+        return "not_asked"
+    return kind or "call_error"
 
 
 def as_kind(typed: str) -> str:

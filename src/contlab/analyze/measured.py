@@ -14,7 +14,6 @@ from contlab.analyze.outcomes import Measure, Outcomes
 from contlab.analyze.tally import Tally, as_pair
 from contlab.analyze.verdict import Conclusion
 from contlab.analyze.wording import count, natural_order
-from contlab.evaluation.copies import copy_weights
 from contlab.stats import classes
 from contlab.verifiers.labels import NO_CLASS
 
@@ -128,11 +127,8 @@ class Measured:
         ours, theirs = (self._read[tally][metric].measured for tally in (a, b))
         if not len(ours := ours.shared_with(theirs)):
             return None
-        weights, copies = None, self._outcomes.copies
-        if len(copies.repeats):
-            cells = self._outcomes.results["item"][ours.rows[ours.by_key[0]]]
-            items, item = np.unique(cells, return_inverse=True)
-            weights = copy_weights(copies.originals[items])[item]
+        has_copies = len(self._outcomes.copies.repeats) > 0
+        weights = self._outcomes.weights(ours.rows[ours.by_key[0]]) if has_copies else None
         return metric.difference(ours, theirs.shared_with(ours), weights)
 
     def _add_classes(self, made: ModelReport, metric: Macro, known: Readings) -> None:

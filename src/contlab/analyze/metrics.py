@@ -72,9 +72,8 @@ class Readings:
     @property
     def unmeasured(self) -> Rows:
         """The rows with a part that could not be measured."""
-        return (
-            np.unique(self.rows[np.isnan(self.values)]) if self.values.ndim == 1 else self.rows[:0]
-        )
+        lost = self.rows[np.isnan(self.values)] if self.values.ndim == 1 else self.rows[:0]
+        return np.flatnonzero(np.bincount(lost))
 
     @property
     def measured(self) -> "Readings":

@@ -12,23 +12,24 @@ from importlib.metadata import version
 from math import nan
 from pathlib import Path
 from struct import Struct
+from threading import Lock
 from typing import Any, TypeVar
 from uuid import uuid4
 from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
 from contlab.analyze.annotations import Annotation, annotations_by_cell, overruled_kind
+from contlab.analyze.kinds import kind_of_error
 from contlab.analyze.wording import Metric
 from contlab.errors import StoreError
-from contlab.evaluation.copies import Copies, find_copies
+from contlab.evaluation.copies import Copies, copy_weights, find_copies
 from contlab.evaluation.records import Item
 from contlab.evaluation.stored import Evaluation, cell_key, cell_parts, item_key
 from contlab.registry import Table, digest
-from contlab.verifiers.text import INSIDE_A_WORD
 
 T = TypeVar("T")
 Rows = NDArray[np.intp]
@@ -41,7 +42,7 @@ Measure = IntEnum(
 )
 """A label's `name` is the class that was due, and its `value` the word of the one given."""
 
-_VERSION = 4
+_VERSION = 5
 _FILE = "index.npz"
 _FEWEST_RESULTS_KEPT = 5000  # fewer are read in a moment, so a file would save nothing
 _MOST_WORDS_FOR_ERRORS = 3000  # bounds memory when every error message is different
@@ -53,10 +54,13 @@ _RESULTS = "item:i variant:h sample:h unit:i status:b passed:b score:d kind:i er
 _REPLIES = "row:i cached:? latency:d cost:d input_tokens:d output_tokens:d"
 _MEASURES = "row:i group:b name:i value:d"
 
+_making: dict[str, Lock] = {}
+
 
 class Outcomes:
     def __init__(self, evaluation: Evaluation) -> None:
         self.evaluation, self._state = evaluation, _state(evaluation)
+        self.is_kept = self._state is not None
         self._index = _index(evaluation, self._state)
         self.results, self._words = self._index.results, list(self._index.words)
         self.items = self._index.items
@@ -89,7 +93,8 @@ class Outcomes:
         # Annotations move results between kinds, and another version may word things otherwise.
         under = digest([version("contlab"), to_jsonable_python(self.annotations)])
         if name in found and found[name][0] == under:
-            return adapter.validate_json(found[name][1])
+            with suppress(ValidationError):
+                return adapter.validate_json(found[name][1])
         found[name] = under, adapter.dump_json(made := make()).decode()
         _save(self.evaluation, self._state, self._index)
         return made
@@ -101,6 +106,11 @@ class Outcomes:
 
     def of_model(self, name: str) -> Rows:
         return np.flatnonzero(self.results["variant"] == self.models.index(name))
+
+    def weights(self, rows: Rows) -> NDArray[np.float64]:
+        """1, divided among the copies of each item that these rows are of."""
+        items, item = np.unique(self.results["item"][rows], return_inverse=True)
+        return copy_weights(self.copies.originals[items])[item]
 
     def keys(self, rows: Rows) -> list[str]:
         cells = self.results[["item", "variant", "sample"]][rows].tolist()
@@ -133,7 +143,7 @@ class Outcomes:
         """Those that any result has a measure of, or with `known` one that is not NaN."""
         measures = self._index.measures
         kept = (measures["group"] == group) & ~(known & np.isnan(measures["value"]))
-        return list(map(self.word, np.unique(measures["name"][kept])))
+        return list(map(self.word, np.flatnonzero(np.bincount(measures["name"][kept])).tolist()))
 
     def word(self, number: int) -> str:
         return self._words[number]
@@ -202,9 +212,11 @@ def _state(evaluation: Evaluation) -> list[int] | None:
 def _index(evaluation: Evaluation, state: list[int] | None) -> Index:
     if state is None:
         return _read(evaluation)
-    with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile, StoreError):
-        return _load(evaluation.store.artifact(evaluation.run.run_id, _FILE), state)
-    _save(evaluation, state, found := _read(evaluation))
+    # A page asks several things at once, and they wait for the one that makes the file.
+    with _making.setdefault(evaluation.run.run_id, Lock()):
+        with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile, StoreError):
+            return _load(evaluation.store.artifact(evaluation.run.run_id, _FILE), state)
+        _save(evaluation, state, found := _read(evaluation))
     return found
 
 
@@ -219,7 +231,7 @@ def _load(path: Path, state: list[int]) -> Index:
 
 
 def _save(evaluation: Evaluation, state: list[int], found: Index) -> None:
-    texts = {"words": json.dumps(found.words), "derived": json.dumps(found.derived)}
+    texts = {name: json.dumps(getattr(found, name)).encode() for name in ("words", "derived")}
     arrays: dict[str, Any] = vars(found) | texts | {"state": state}
     with suppress(OSError, StoreError):  # a lab that cannot be written is only slower
         path = evaluation.store.artifact(evaluation.run.run_id, _FILE)
@@ -299,10 +311,12 @@ class _Numbering(dict[str, int]):
 
 
 def _read(evaluation: Evaluation) -> Index:
+    from contlab.verifiers.text import INSIDE_A_WORD
+
     results, replies, measures = _Packed(_RESULTS), _Packed(_REPLIES), _Packed(_MEASURES)
     words, items = _Numbering({"": 0}), _items(evaluation)
     units = items["unit"]
-    table = Table(evaluation.store, evaluation.run.run_id, "results", _Result)
+    table = Table(evaluation.store, evaluation.run.run_id, "results", _Result, plain=True)
     for row, (key, result) in enumerate(table.items()):
         cut = result.kind == "truncated"
         for reply in (*result.replies, result.billed) if result.billed else result.replies:
@@ -323,7 +337,8 @@ def _read(evaluation: Evaluation) -> Index:
             for group, name, value in _measures(result, words):
                 measures.add(row, group, words[name], value)
         item, variant, sample = cell_parts(key)
-        error = (result.error or "")[:2000]
+        error, kind = (result.error or "")[:2000], result.kind
+        kind = kind_of_error(kind, error) if result.status == "error" else kind
         results.add(
             item,
             variant,
@@ -332,7 +347,7 @@ def _read(evaluation: Evaluation) -> Index:
             _STATUSES[result.status],
             -1 if result.passed is None else result.passed,
             bool(result.passed) if result.score is None else result.score,
-            words[result.kind or ("call_error" if result.status == "error" else "")],
+            words[kind or ""],
             words[error] if len(words) < _MOST_WORDS_FOR_ERRORS else words.get(error, 0),
             cut,
         )

@@ -1,6 +1,6 @@
 """What an evaluation found, as a whole and by tag. Every total comes from its stored results."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import BaseModel
@@ -20,6 +20,9 @@ from contlab.evaluation.judge.grading import contradictions
 from contlab.evaluation.plan import Protocol
 from contlab.evaluation.stored import Evaluation
 from contlab.registry import Status
+
+if TYPE_CHECKING:
+    from contlab.analyze.early_gate import EarlyGate
 
 _SELECTED = verdict.Conclusion(
     "These items were selected on failure, so their rates measure no effect and name no winner.",
@@ -88,8 +91,25 @@ class Report(BaseModel):
 
 def report(evaluation: Evaluation, *, calls: int = 0, by: str | None = None) -> Report:
     """`by` names a tag, and adds a slice for each of its values."""
-    run, plan = evaluation.run, evaluation.plan
     outcomes = Outcomes(evaluation)
+    return report_on(outcomes, early_gate_of(outcomes), calls, by)
+
+
+def early_gate_of(outcomes: Outcomes) -> "EarlyGate | None":
+    """None unless the run was to ask only until it was decided against a baseline."""
+    plan = outcomes.evaluation.plan
+    if not (plan.baseline and plan.margin is not None and outcomes.metric):
+        return None
+    from contlab.analyze.early_gate import EarlyGate
+
+    return EarlyGate(outcomes.evaluation, outcomes.metric)
+
+
+def report_on(
+    outcomes: Outcomes, early: "EarlyGate | None", calls: int = 0, by: str | None = None
+) -> Report:
+    evaluation = outcomes.evaluation
+    run, plan = evaluation.run, evaluation.plan
     tallies, metric = [Tally.of(outcomes, model) for model in outcomes.models], outcomes.metric
     further = measured.Measured(outcomes, [tallies], whole=True)
     models, metric_pairs = list(map(further.summary, tallies)), further.pairs()[0]
@@ -104,10 +124,7 @@ def report(evaluation: Evaluation, *, calls: int = 0, by: str | None = None) -> 
         by_metrics = measured.conclusion(further.quality, models, metric_pairs)
         pairs, conclusion = [], by_metrics or verdict.nothing_scored(models)
     stopping = None
-    if plan.margin is not None and metric and plan.baseline:
-        from contlab.analyze.early_gate import EarlyGate
-
-        early = EarlyGate(evaluation, metric)
+    if early:
         stopping, conclusion = early.stopping, early.conclude(models[0]) or conclusion
     elif plan.margin is not None and metric:
         stopping, conclusion = verdict.under_stopping(evaluation, models, pairs, metric)

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from contlab.differences import differing
 from contlab.evaluation.stored import Evaluation
 
 _OF_THE_PLAN = {"verifier", "verifier_function", "judge", "metrics", "samples", "limit", "seed"}
@@ -53,8 +54,4 @@ def _variant(run: Evaluation, name: str) -> dict[str, Any]:
 
 
 def _differing(model: str | None, before: dict[str, Any], after: dict[str, Any]) -> list[Setting]:
-    return [
-        Setting(model=model, name=name, before=before.get(name), after=after.get(name))
-        for name in before | after
-        if before.get(name) != after.get(name)
-    ]
+    return [Setting(model=model, **each) for each in differing(before, after)]

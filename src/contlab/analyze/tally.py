@@ -13,9 +13,7 @@ from contlab import stats
 from contlab.analyze.figures import ModelReport, Pair, Rate, Tries
 from contlab.analyze.outcomes import ERROR, SCORED, UNSCORED, Measure, Outcomes, Records, Rows
 from contlab.analyze.wording import Metric, natural_order
-from contlab.evaluation.copies import copy_weights
 from contlab.evaluation.records import RECOVERABLE
-from contlab.models.budget import NOT_ASKED
 from contlab.stats.intervals import is_binary
 
 _USUAL_K = (2, 3, 5, 10, 20, 50, 100)
@@ -62,14 +60,8 @@ class Tally:
 
     def errors_of(self, kind: str) -> Counter[str]:
         """By their message, the commonest first."""
-        of_kind = [self.outcomes.word(word) == kind for word in self._errors["kind"].tolist()]
+        of_kind = self._errors["kind"] == self.outcomes.number(kind)
         return self.outcomes.counted(self._errors["error"][of_kind])
-
-    @property
-    def not_asked(self) -> Counter[str]:
-        """By their message, the cells that a limit on cost or calls left unasked."""
-        errors = self.errors_of("call_error")
-        return Counter({why: n for why, n in errors.items() if why.startswith(NOT_ASKED)})
 
     @property
     def adapted(self) -> Counter[str]:
@@ -134,8 +126,7 @@ class Tally:
 
     def weights(self, among: Rows) -> NDArray[np.float64]:
         """For these entries of `cells`: 1, divided among the copies of each item."""
-        items, item = np.unique(self.scored["item"][among], return_inverse=True)
-        return copy_weights(self.outcomes.copies.originals[items])[item]
+        return self.outcomes.weights(self.scored_rows[among])
 
     def best_possible(self, metric: Metric | None) -> float:
         """The total, had every error, pending cell and truncated reply got full marks."""
@@ -163,7 +154,7 @@ class Tally:
             cached=len(replies) - len(paid),
             cost=_total(paid["cost"]) if len(replies) else None,
             pending=self.pending,
-            not_asked=self.not_asked.total(),
+            not_asked=self.error_kinds["not_asked"],
             unscored=self.unscored,
             latency_p50=p50,
             latency_p95=p95,

@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from contlab.differences import differing
 from contlab.execution.snapshots import changed_files
 from contlab.registry import Run, Status, Store
 from contlab.training.experiment import Direction
@@ -52,11 +53,7 @@ def diff(store: Store, before: Run, after: Run) -> TrainingDiff:
     return TrainingDiff(
         before=Compared.model_validate(first, from_attributes=True),
         after=Compared.model_validate(second, from_attributes=True),
-        params=[
-            ParamChange(name=name, before=first.params.get(name), after=second.params.get(name))
-            for name in first.params | second.params
-            if first.params.get(name) != second.params.get(name)
-        ],
+        params=[ParamChange(**each) for each in differing(first.params, second.params)],
         metrics=_metrics(first, second),
         warnings=_warnings(first, second) + _edits(*trainings),
         code=code_changes(*trainings),

@@ -12,7 +12,7 @@ from contlab.analyze import tables, wording
 from contlab.analyze.cases import Case, Cases, Sent
 from contlab.analyze.kinds import MEANINGS
 from contlab.analyze.outcomes import UNSCORED, Outcomes, Rows
-from contlab.analyze.report import report
+from contlab.analyze.report import early_gate_of, report_on
 from contlab.evaluation.stored import Evaluation
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
@@ -40,7 +40,8 @@ def _printable(value: object) -> object:
 
 
 def html(evaluation: Evaluation) -> Iterator[str]:
-    made, outcomes = report(evaluation), Outcomes(evaluation)
+    outcomes = Outcomes(evaluation)
+    made = report_on(outcomes, early_gate_of(outcomes))
     widest = max((abs(end) for pair in made.pairs for end in pair.interval), default=0)
     return template("page.html.jinja").generate(
         report=made,

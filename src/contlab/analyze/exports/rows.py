@@ -13,6 +13,7 @@ from contlab.analyze.cases import Case, Cases, Sent, as_text
 from contlab.analyze.metrics import named_metrics
 from contlab.analyze.outcomes import Outcomes
 from contlab.analyze.tags import tags
+from contlab.evaluation.export_format import FORMULA, JUDGE_KEY, SENT, USED, VERSION
 from contlab.evaluation.records import Item, Result
 from contlab.evaluation.stored import Evaluation
 
@@ -20,26 +21,22 @@ _COLUMNS = (
     *("model", "item_id", "sample", "input", "target", "reply", "status", "passed", "score"),
     *("kind", "classified_as", "reason", "cluster"),
 )
-_SENT = ("sent_messages", "sent_tools")
-_USED = ("latency", "input_tokens", "output_tokens", "cost")
-_LAST = (*_SENT, "item_hash", *_USED, "label_given")
-_VERSION = 1
+_LAST = (*SENT, "item_hash", *USED, "label_given")
 _ITEM = TypeAdapter(Item)
 # Of use on this machine alone, and not for a file that is committed or sent.
-_JUDGE = {"judge": {"api_key_env"}}
 _LEFT_OUT: Any = {
     **dict.fromkeys(("endpoints", "api_key_env", "verifier_reference"), True),
-    **_JUDGE,
+    **JUDGE_KEY,
     "dataset": {"path"},
     "suite_options": {
         "agent": {"sources", "state_check", "listings", "mcp_key_env", "dataset_folder"}
     },
-    "metrics": {"__all__": {"reference": True, **_JUDGE}},
+    "metrics": {"__all__": {"reference": True, **JUDGE_KEY}},
     "variants": {"__all__": {"http"}},
 }
 # Legal inside JSON, but many readers end a line at them.
 _LINE_BREAK = re.compile("[\x85\u2028\u2029]")
-_FORMULA = re.compile(r"[\t\r\n]|[\s\x00]*[=+\-@＝＋－＠]")
+_FORMULA = re.compile(FORMULA)
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]+)*(?:[eE][+-]?[0-9]+)?")
 
 
@@ -59,7 +56,7 @@ def rows(evaluation: Evaluation) -> Iterator[dict[str, Any]]:
 def _run(evaluation: Evaluation) -> dict[str, Any]:
     run = evaluation.run
     return {
-        "version": _VERSION,
+        "version": VERSION,
         **run.model_dump(mode="json", include={"run_id", "kind", "created"}),
         **{name: run.provenance.get(name) for name in ("commit", "dirty")},
         "plan": evaluation.plan.model_dump(mode="json", exclude=_LEFT_OUT),
@@ -88,7 +85,7 @@ def csv(evaluation: Evaluation) -> Iterator[str]:
 
 def used(result: Result) -> dict[str, float | None]:
     """Over all its replies. None is unknown, as a cached reply's latency is."""
-    amounts = {name: [getattr(reply, name) for reply in result.replies] for name in _USED}
+    amounts = {name: [getattr(reply, name) for reply in result.replies] for name in USED}
     amounts["latency"] = [None if r.cached else r.latency or None for r in result.replies]
     return {
         name: sum(each) if each and None not in each else None for name, each in amounts.items()
@@ -128,7 +125,7 @@ def _row(item: Item, result: Result, case: Case, sent: Sent) -> dict[str, Any]:
         "metrics": result.metrics,
         "label": result.label,
         "usage": [
-            {name: getattr(reply, name) for name in (*_USED, "cached", "finish")}
+            {name: getattr(reply, name) for name in (*USED, "cached", "finish")}
             | {"latency": reply.latency or None}
             for reply in result.replies
         ],
@@ -147,7 +144,6 @@ def _row(item: Item, result: Result, case: Case, sent: Sent) -> dict[str, Any]:
 
 
 def _cell(value: Any) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
     text = as_text(value)
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 

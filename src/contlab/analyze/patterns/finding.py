@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from contlab.analyze.cases import Cases
+from contlab.analyze.kinds import ERRORS
 from contlab.analyze.outcomes import Outcomes, Rows
 from contlab.analyze.patterns import counted, traits
 from contlab.analyze.patterns.records import By, Example, Group, Pattern
@@ -17,8 +18,7 @@ _EXAMPLES, _EXAMPLE_LENGTH = 3, 160
 _CATCH_ALL = (
     "wrong_answer:",
     "partial_answer:",
-    "call_error:",
-    "verifier_error:",
+    *(f"{kind}:" for kind in ERRORS),
     traits.TEST_FAILS,
 )
 
@@ -28,8 +28,9 @@ def patterns(outcomes: Outcomes, rows: Rows, among: Rows, passes: Rows) -> list[
 
     `among` are the results that they were chosen from, and `passes` those whose metrics count.
     """
-    found = [*counted.fields(outcomes, rows), *traits.groups(outcomes, rows)]
-    found = [each for each in found if len(each.rows) >= _LEAST_SHARE * len(rows)]
+    asked = rows[outcomes.kinds[rows] != outcomes.number("not_asked")]
+    found = [*counted.fields(outcomes, asked), *traits.groups(outcomes, asked)]
+    found = [each for each in found if len(each.rows) >= _LEAST_SHARE * len(asked)]
     found += [*counted.tags(outcomes, rows, among), *counted.metrics(outcomes, passes)]
     kept = [*_telling(outcomes, found), *counted.kinds(outcomes, rows)]
     kept.sort(key=lambda g: (g.by == "metric", g.summary.startswith(_CATCH_ALL), -len(g.rows)))
