@@ -47,6 +47,7 @@ _GPU = re.compile(r"(?:cuda|gpu)(?::\d+)?|\d+")
 _INPUT = re.compile(r"model|data|arch|backbone|encoder|net|config|pretrain|init|env|task|algo|opt")
 _LONG_AGO = 1e9  # in seconds since 1970
 _CONDITION = re.compile(r"([^<>=!]+)(<=|>=|!=|==|=|<|>)(.*)", re.S)
+_PART = re.compile(r"(?:\[[^][]*\]|[^,])+")  # a list is one value, whatever its commas
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -193,7 +194,7 @@ def condition(text: str, known: Sequence[str]) -> Callable[[Mapping[str, Any]], 
         raise InputError(f"--where takes NAME=VALUE, as in lr=0.001 or 'lr<0.01', not {text!r}.")
     name, relation, wanted = _named(parts[1].strip(), known), parts[2], parts[3].strip()
     if relation not in _ORDERINGS:
-        allowed = [setting(each.strip()) for each in (wanted, *wanted.split(","))]
+        allowed = [setting(each.strip()) for each in (wanted, *_PART.findall(wanted))]
         return lambda values: (
             any(_same(setting(values.get(name)), each) for each in allowed) != (relation == "!=")
         )
@@ -203,7 +204,9 @@ def condition(text: str, known: Sequence[str]) -> Callable[[Mapping[str, Any]], 
 
     def holds(values: Mapping[str, Any]) -> bool:
         value = setting(values.get(name))
-        return isinstance(value, int | float) and _ORDERINGS[relation](value, bound)
+        if not isinstance(value, int | float):
+            return False
+        return "=" in relation if _same(value, bound) else _ORDERINGS[relation](value, bound)
 
     return holds
 

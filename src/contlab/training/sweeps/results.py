@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -81,6 +82,9 @@ class Result(BaseModel):
     def made_as(self) -> str:
         """Its name before any renaming, which may hold its seed or its settings."""
         return self.name if self.first_name is None else self.first_name
+
+
+_OF_THE_RUN = Result.model_fields.keys() & Run.model_fields.keys()
 
 
 @dataclass(frozen=True)
@@ -183,6 +187,7 @@ def results(
     return Results(name, direction or "min", keep, rows, trainings, directions)
 
 
+@lru_cache
 def _split(metric: str | None) -> tuple[str | None, Direction | None]:
     asked = Observed({}).under(None, metric)
     return asked.metric, asked.direction
@@ -209,7 +214,7 @@ def _usual_keep(trainings: Sequence[Training]) -> Keep:
 
 
 def _row(training: Training) -> Result:
-    known = {name: value for name, value in training.run if name in Result.model_fields}
+    known = {name: getattr(training.run, name) for name in _OF_THE_RUN}
     first_name = labels_of(training.store, training.run.run_id).first_name
     return Result(**known, first_name=first_name, value=None, state="finished")
 

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { axisOf } from "./axes";
 import { holds, named, parse } from "./conditions";
+import cases from "./conditions.cases.json";
 import { setting, type Value } from "./rows";
 
 function kept(conditions: string[], values: Value[]) {
@@ -12,18 +13,10 @@ function kept(conditions: string[], values: Value[]) {
   return values.filter((value) => tests.every((passes) => passes(value)));
 }
 
-test.each<[string, Value[]]>([
-  ["x=0.001", [Math.fround(0.001)]],
-  ["x <= 1e-3", [Math.fround(0.001)]],
-  ["x > 1e-3", [3, 4294967295]],
-  ["x=4294967294", []],
-  ["x = 3, ADAM", [3, "adam"]],
-  ["x=[0.9, 0.99]", ["[0.9,0.99]"]],
-  ["x=none", [undefined]],
-  ["x != adam,3,none,0.001,4294967295", ["adamw", "[0.9,0.99]"]],
-])("%s", (text, expected) => {
-  const values = [Math.fround(0.001), "3", 4294967295, "adam", "adamw", [0.9, 0.99], null];
-  expect(kept([text], values.map(setting))).toEqual(expected);
+// The tests of `contlab table --where` read the same cases, so the two cannot drift apart.
+test.each<[string, number[]]>(Object.entries(cases.kept))("%s", (text, places) => {
+  const values = cases.values.map(setting);
+  expect(kept([text], values)).toEqual(places.map((at) => values[at]));
 });
 
 test("what is no condition, or names two things, is refused", () => {

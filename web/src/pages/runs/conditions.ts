@@ -14,7 +14,7 @@ const ORDERINGS: Record<string, (value: number, bound: number) => boolean> = {
 const isClose = (a: number, b: number) =>
   a === b || (!Number.isInteger(a) && Math.abs(a - b) <= 1e-7 * Math.abs(a));
 
-/** As `contlab table --where` takes it. */
+/** As `contlab table --where` takes it. A brush filters at each move, with no time to ask. */
 export function parse(text: string): Condition | undefined {
   const [name, relation, wanted] = (text.match(FORM) ?? []).slice(1).map((part) => part.trim());
   if (!name || !relation || !wanted) return undefined;
