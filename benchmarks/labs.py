@@ -12,6 +12,7 @@ import contlab
 from contlab.analyze.finishing import finished
 from contlab.evaluation.running import Ending
 from contlab.registry.records import new_id
+from contlab.training.importing import import_log
 from tests.support.stored_runs import stored_run
 
 EXPERIMENT = """\
@@ -75,6 +76,20 @@ def _copy(store, runs, rows):
         store.create(**dict(copy))
         own = [(name, key, renamed(row.decode()).encode()) for name, key, row in rows[run.run_id]]
         store.put_rows(copy.run_id, own)
+
+
+def add_trainings(store, runs):
+    """Copies of one imported log of 50 epochs, each with other parameters."""
+    rows = (
+        f"{epoch},{1 / epoch},{1 / epoch + epoch / 200},{1 - 0.5 / epoch}" for epoch in range(1, 51)
+    )
+    Path("metrics.csv").write_text("\n".join(["epoch,loss,val_loss,val_acc", *rows]))
+    real, rng = import_log(store, Path("metrics.csv")), np.random.default_rng(0)
+    kept = [(name, *row) for name in _TABLES for row in store.rows(real.run_id, name)]
+    for number in range(runs - 1):
+        params = {"lr": float(rng.choice([0.1, 0.01, 0.001])), "seed": number}
+        own = {"run_id": new_id(), "name": f"run {number}", "params": params}
+        store.put_rows(store.create(**dict(real) | own).run_id, kept)
 
 
 def outcomes(models, items):

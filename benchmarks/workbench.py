@@ -12,18 +12,18 @@ import time
 from pathlib import Path
 from statistics import median
 
-from labs import add_comparison
+from labs import add_comparison, add_trainings
 from measure import empty_workspace
 from playwright.sync_api import sync_playwright
 from scale import write_log
 
 from contlab.registry import open_store
-from contlab.registry.provenance import provenance
 from contlab.training.importing import import_log
 from tests.support.browser import Workbench, chromium
 
 TIMES = 3
 HOME = ".run-lines li"
+COLUMNS = '.runs-grid th [title="seed"]'
 ONE_ITEM = '[aria-rowcount="2"]'
 # Playwright's own waiting looks ever more rarely, and so would add to the time.
 SHOWN = "selector => document.querySelector(selector)"
@@ -31,18 +31,16 @@ SHOWN = "selector => document.querySelector(selector)"
 
 def fill(store, size):
     """Returns, by its name, each view's path and a selector of its content."""
-    origin = provenance()
-    for number in range(size):
-        summary = {"domain": "general"}
-        store.create("training", name=f"run {number}", summary=summary, provenance=origin)
+    add_trainings(store, size)
     evaluation = add_comparison(store, size * 10)
     training = import_log(store, Path(write_log(size * 100, "CSV"))).run_id
     return {
-        "The runs": ("runs", ".runs-grid td"),
         "A curve": (f"runs/{training}", "canvas"),
         "Analyze, its verdict": (f"analyze/{evaluation}", ".verdict"),
         "Analyze, its failures": (f"analyze/{evaluation}", ".failure"),
         "The results grid": (f"analyze/{evaluation}?view=results", ".results tbody button"),
+        "The runs' columns": ("runs", COLUMNS),
+        "The runs": ("runs", ".runs-grid td"),
     }
 
 

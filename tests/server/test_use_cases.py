@@ -32,7 +32,7 @@ COMMAND_OF = {
     "decide_idea": "approve",
 }
 NOT_USE_CASES = {"init", "serve", "mcp", "demo", "doctor", "models", "watch", "routing"}
-NOT_USE_CASES |= {"instructions"}
+NOT_USE_CASES |= {"instructions", "example"}
 NOT_COMMANDS = {"label", "waiting_ideas"}
 GROUPS = {"deploy", "corpus", "template", "cache"}
 

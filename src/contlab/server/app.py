@@ -6,6 +6,7 @@ import pkgutil
 import re
 import secrets
 import socket
+import sys
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing, suppress
@@ -19,10 +20,11 @@ from pydantic import BaseModel
 from starlette.responses import JSONResponse
 
 from contlab import settings, workspace
-from contlab.analyze.finishing import finished
+from contlab.analyze.finishing import finished, prepare
 from contlab.errors import ConflictError, ContlabError, InputError, NotFoundError, StoreError
 from contlab.evaluation.running import Ending
 from contlab.evaluation.stored import KINDS, Evaluation
+from contlab.knowledge.corpus import load_corpus
 from contlab.registry import RunFilter, Store, open_store
 from contlab.server import page, routes
 from contlab.server.guards import Access, Guards
@@ -30,6 +32,9 @@ from contlab.server.jobs import Jobs
 from contlab.server.run_feed import RunFeed
 
 _STATUSES = {NotFoundError: 404, ConflictError: 409, StoreError: 503}
+# After each query, a request waits this long for its turn beside one that reads a whole lab.
+_TURN_SECONDS = 0.0005
+_PREPARED_RUNS = 5  # the newest; any other is prepared when it is first opened
 _GRACE_SECONDS = 3  # for answers under way; a stream or a socket would never end by itself
 
 
@@ -64,21 +69,29 @@ def create_app(access: Access) -> FastAPI:
 @asynccontextmanager
 async def _lab(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
     with open_store() as store, closing(Jobs(store)) as jobs:
-        feed = RunFeed(store)
+        feed, leaving = RunFeed(store), threading.Event()
         # Reads a large lab while the browser is still starting.
-        first_reading = threading.Thread(target=_catch_up, args=(store, feed))
+        first_reading = threading.Thread(target=_catch_up, args=(store, feed, leaving))
         first_reading.start()
         yield {"store": store, "jobs": jobs, "feed": feed}
+        leaving.set()
         first_reading.join()
 
 
-def _catch_up(store: Store, feed: RunFeed) -> None:
+def _catch_up(store: Store, feed: RunFeed, leaving: threading.Event) -> None:
     feed.changes()
+    with suppress(ContlabError):
+        load_corpus()
     # A comparison whose process was killed has results, but never wrote down their sum.
     for run in store.runs(RunFilter(kinds=KINDS, status="interrupted")):
         with suppress(ContlabError):
             if not run.summary and store.count_rows(run.run_id, "results"):
                 finished(Ending(Evaluation(store, run)))
+    # An earlier version, or a clone, left these without what makes their first view quick.
+    for run in store.runs(RunFilter(kinds=KINDS, status="done"), limit=_PREPARED_RUNS):
+        with suppress(ContlabError):
+            if not leaving.is_set() and store.accepts_writes():
+                prepare(Evaluation(store, run))
 
 
 async def _refused(_: Request, error: ContlabError) -> JSONResponse:
@@ -130,6 +143,7 @@ def serve(access: Access, port: int, on_listening: Callable[[str], None]) -> Non
     with _listen(access.host, port) as listener:
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(access.host, access.host)
         on_listening(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+        sys.setswitchinterval(_TURN_SECONDS)
         uvicorn.Server(config).run([listener])
 
 

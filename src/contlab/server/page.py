@@ -1,5 +1,6 @@
 """The built page. It holds no data, so it needs no token."""
 
+import mimetypes
 from pathlib import Path
 
 from fastapi import APIRouter
@@ -14,6 +15,14 @@ NOT_BUILT = (
     "`uv run --reinstall-package contlab contlab serve`; elsewhere, install contlab again."
 )
 _FOR_EVER = {"cache-control": "public, max-age=31536000, immutable"}
+
+# The Windows registry may say otherwise, and a browser then shows a blank page.
+for _ending, _type in {
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+}.items():
+    mimetypes.add_type(_type, _ending)
 
 router = APIRouter(include_in_schema=False)
 

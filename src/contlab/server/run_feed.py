@@ -8,12 +8,15 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from contlab.errors import NotFoundError, StoreError
+from contlab.evaluation.stored import KINDS as EVALUATIONS
 from contlab.lab.run_tables import RunTables
 from contlab.registry import Run, Store
 from contlab.registry.labels import labels_of
 from contlab.registry.records import ACTIVE, ListedRun, listed
 from contlab.training.stored import KINDS, PRUNED, was_pruned
 from contlab.training.sweeps import stored as sweeps
+
+_MANY_RUNS = 1000  # a list of fewer is sent and drawn in a moment
 
 
 class OwnMetric(BaseModel):
@@ -39,7 +42,7 @@ class FeedRun(ListedRun):
 
 class RunChanges(BaseModel):
     revision: int
-    """Pass it as `since` to get only what changes after this."""
+    """Pass it as `since` to get only what changes after this. 0 where `runs` is only `first`."""
     complete: bool
     """`runs` is the whole list, and replaces what the caller has."""
     runs: list[FeedRun]
@@ -75,6 +78,16 @@ class RunFeed:
                 removed=[run_id for run_id, at in self._removed.items() if at > since > 0],
             )
 
+    def only(self, run_id: str) -> RunChanges | None:
+        """In a large lab, a finished run whose view needs no other, so that it need not wait."""
+        stamps = self._store.stamps()
+        if run_id not in stamps or len(stamps) <= _MANY_RUNS:
+            return None
+        run = self._store.get(run_id)
+        if run.kind not in (*KINDS, *EVALUATIONS) or run.status in ACTIVE:
+            return None
+        return RunChanges(revision=0, complete=False, runs=[self._entry(run)], removed=[])
+
     def _refresh(self) -> None:
         stamps = self._store.stamps()
         for run_id in self._runs.keys() - stamps.keys():
@@ -88,8 +101,8 @@ class RunFeed:
                     self._note(self._store.get(run_id))
         self._stamps = stamps
 
-    def _note(self, stored: Run) -> None:
-        run = FeedRun(
+    def _entry(self, stored: Run) -> FeedRun:
+        return FeedRun(
             **vars(listed(stored)),
             updated=stored.updated,
             state=_state(stored),
@@ -99,6 +112,9 @@ class RunFeed:
             note=labels_of(self._store, stored.run_id).note,
             members=self._members(stored),
         )
+
+    def _note(self, stored: Run) -> None:
+        run = self._entry(stored)
         known = self._runs.get(run.run_id)
         if not known or known[1] != run:
             self._revision += 1

@@ -14,14 +14,22 @@ type Lab = {
 const KEY = ["live"];
 const EMPTY: Lab = { revision: 0, workspace: "", jobs: [], byId: new Map(), runs: [] };
 
+/** In a large lab, the run in the address comes first, and the list once its view is drawn. */
+export const isWhole = (lab: Lab | undefined) => !!lab?.revision;
+
 async function poll(): Promise<Lab> {
   const known = queries.getQueryData<Lab>(KEY) ?? EMPTY;
-  const { data } = await client.GET("/api/live", { params: { query: { since: known.revision } } });
+  const first = known === EMPTY ? location.pathname.split("/").at(-1) : undefined;
+  const query = { since: known.revision, first };
+  const { data } = await client.GET("/api/live", { params: { query } });
   if (!data) return known;
   const { changes, jobs, workspace } = data;
   const ended = (all: Job[]) => all.filter((job) => job.state !== "running").length;
-  const changed = changes.revision !== known.revision;
-  if (known !== EMPTY && (changed || ended(jobs) !== ended(known.jobs))) refreshViews();
+  const changed = known === EMPTY || changes.revision !== known.revision;
+  const isNews = isWhole(known)
+    ? changed
+    : changes.runs.some((run) => (known.byId.get(run.run_id) ?? run).updated !== run.updated);
+  if (known !== EMPTY && (isNews || ended(jobs) !== ended(known.jobs))) refreshViews();
   if (!changed)
     return JSON.stringify(jobs) === JSON.stringify(known.jobs) ? known : { ...known, jobs };
   const byId = new Map(changes.complete ? [] : known.byId);
@@ -37,7 +45,11 @@ async function poll(): Promise<Lab> {
 const options = { queryKey: KEY, queryFn: poll, structuralSharing: false };
 
 /** The one poller. Whatever process changes a run, the views of it are fetched again. */
-export const usePolling = () => useQuery({ ...options, refetchInterval: 1000 });
+export const usePolling = () =>
+  useQuery({
+    ...options,
+    refetchInterval: ({ state }) => (state.data && !isWhole(state.data) ? 400 : 1000),
+  });
 export const useLab = () => useQuery({ ...options, enabled: false }).data ?? EMPTY;
 /** Never throws: the poller shows a server that is lost. */
 export const refreshLab = () => queries.prefetchQuery(options);

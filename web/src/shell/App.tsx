@@ -3,7 +3,7 @@ import { lazy, useEffect } from "react";
 import { Group, Panel, Separator, useDefaultLayout } from "react-resizable-panels";
 import { useLocation } from "wouter";
 import { isSignedOut, Refusal } from "../api/client";
-import { useFollowedLog, useLab, usePolling } from "../api/live";
+import { isWhole, useFollowedLog, useLab, usePolling } from "../api/live";
 import { t } from "../i18n";
 import { AgentPanel } from "../pages/agent/AgentPanel";
 import { useTheme } from "../theme/colours";
@@ -29,7 +29,7 @@ export function App() {
 }
 
 function Workbench() {
-  const { error, data: isKnown } = usePolling();
+  const { error, data: lab } = usePolling();
   const [path] = useLocation();
   const run = useLab().byId.get(path.split("/").at(-1) ?? "");
   useFollowedLog(run);
@@ -64,7 +64,7 @@ function Workbench() {
       >
         <Panel id="explorer" defaultSize={240} minSize={210} maxSize={420}>
           <aside className="side" aria-label={t("Explorer")}>
-            {isKnown && <Explorer open={run?.run_id} />}
+            {isWhole(lab) && <Explorer open={run?.run_id} />}
             <Jobs />
           </aside>
         </Panel>
@@ -73,7 +73,7 @@ function Workbench() {
           <div className="middle">
             <Tabs open={run} />
             <main className="grow scroll" key={run?.run_id}>
-              {isKnown && <Pages run={run} />}
+              {(run || isWhole(lab)) && <Pages run={run} />}
             </main>
           </div>
         </Panel>

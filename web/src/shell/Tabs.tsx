@@ -30,7 +30,7 @@ export function Tabs({ open }: { open: Run | undefined }) {
   const close = (run: Run) => {
     const left = runs.filter((each) => each !== run);
     const last = left.at(-1);
-    setIds(left.map((each) => each.run_id));
+    setIds(ids.filter((each) => each !== run.run_id));
     if (run === open) go(last ? runPath(last) : "/runs");
   };
   if (!runs.length) return null;

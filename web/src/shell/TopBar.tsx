@@ -23,7 +23,7 @@ export function TopBar({ agent }: { agent?: { open: boolean; set: (open: boolean
         <img src="/icon.svg" alt="" width="20" height="20" />
         <span>Continuation Lab</span>
       </Link>
-      <nav className="grow" aria-label={t("Modules")}>
+      <nav className="grow" aria-label={t("Pages")}>
         {modules().map(({ path: to, name, Icon, about }) => (
           <Link
             key={to}

@@ -50,7 +50,7 @@ const commands = (): Record<string, string> => ({
   lineage: t("Trace"),
   logs: t("Output"),
   rescore: t("Rescore"),
-  research: t("Start a night"),
+  research: t("Start research"),
   resume: t("Resume"),
   review: t("Review this run"),
   runs: t("Runs"),
@@ -87,9 +87,6 @@ const rewrites = (): [RegExp, string][] => [
 const COMMAND = /`contlab ([^`]+)`/g;
 const FIELD = /(?<=^|\. )([a-z_]+)(?:\.\S+)?(?=: (?:it|the server) )/g;
 const FLAG = /(?<=^|[\s(`])(?:--([a-z][a-z-]*)|-(m))(?![\w-])/g;
-
-/** Of a cell that a cost cap kept from being asked, which is no failure of the model's. */
-export const saysNotAsked = (reason: string) => reason.startsWith("Not asked:");
 
 /** Why a result is as it is. Only an error's reason is ours; a verdict's may quote the reply. */
 export const reasonFor = (status: string, reason: string) =>

@@ -213,7 +213,7 @@ export function kindName(kind: string) {
   const names: Record<string, string> = {
     training: t("training"),
     sweep: t("sweep"),
-    line: t("line"),
+    line: t("code changes"),
     research: t("research"),
     compare: t("comparison"),
     rescore: t("rescore"),

@@ -37,17 +37,19 @@ def _options(asked: ReviewMessage | None, **subject: Any) -> ReviewOptions:
 
 @router.get("/agent/status")
 def status(store: LabStore) -> Preflight:
-    """Executes nothing."""
+    """Which runtimes are ready, what the agent may do, and how much history there is."""
     return preflight(store)
 
 
 @router.get("/agent/current")
 def current(store: LabStore) -> list[Current]:
+    """The run to go on from, in each lineage."""
     return lineage.current_runs(store)
 
 
 @router.get("/runs/{id}/review")
 def latest_review(store: LabStore, id: str) -> Review | None:
+    """The run's newest review, or null if it has none."""
     return agent.latest_review(store, id)
 
 
@@ -55,28 +57,32 @@ def latest_review(store: LabStore, id: str) -> Review | None:
 def review(
     store: LabStore, jobs: LabJobs, id: str, asked: ReviewMessage | None = None
 ) -> StreamingResponse:
-    """A first turn, streamed as a resumed one is."""
+    """Review a run. The answer is NDJSON, as for `/checkpoints/{id}/resume/stream`."""
     return _streamed(store, jobs, _options(asked, run=store.find(id).run_id))
 
 
 @router.get("/checkpoints/{id}/history")
 @router.get("/runs/{id}/lineage")
 def run_lineage(store: LabStore, id: str) -> Lineage:
+    """The runs, reviews, branches and follow-ups of this lineage."""
     return lineage.lineage(store, id)
 
 
 @router.get("/runs/{id}/graph")
 def graph(store: LabStore, id: str) -> list[Edge]:
+    """How this run, its findings and their sources are joined."""
     return lineage.graph_around(store, id)
 
 
 @router.get("/checkpoints/{id}")
 def checkpoint(store: LabStore, id: str) -> Review:
+    """The review that a checkpoint holds."""
     return agent.stored_review(store, id)
 
 
 @router.post("/checkpoints/{id}/resume")
 def resume(store: LabStore, id: str, asked: ReviewMessage | None = None) -> Review:
+    """Go on from a checkpoint, with an optional message. Answers as `contlab review`."""
     return agent.review(store, _options(asked, checkpoint=id))
 
 
@@ -84,7 +90,7 @@ def resume(store: LabStore, id: str, asked: ReviewMessage | None = None) -> Revi
 def resume_stream(
     store: LabStore, jobs: LabJobs, id: str, asked: ReviewMessage | None = None
 ) -> StreamingResponse:
-    """NDJSON: `runtime_event` records, then one `result`, or an `error` if the turn gave none."""
+    """Go on from a checkpoint. NDJSON: `runtime_event` records, then a `result` or an `error`."""
     return _streamed(store, jobs, _options(asked, checkpoint=id))
 
 
@@ -92,24 +98,26 @@ def resume_stream(
 def run_action(
     store: LabStore, jobs: LabJobs, id: str, action_id: str, retry: bool = False
 ) -> JobStatus:
-    """Once: a second call gets 409. `retry` takes up one that was interrupted."""
+    """Start a proposed follow-up, once: a second call gets 409. `retry` takes up a stopped one."""
     claimed = follow_up.ClaimedAction(store, id, action_id, retry=retry)
     return jobs.start(claimed.action.label, lambda: claimed.run(progress.stop_event()))
 
 
 @router.post("/checkpoints/{id}/actions/{action_id}/dismiss")
 def dismiss_action(store: LabStore, id: str, action_id: str) -> ActionStatus:
+    """Turn down a proposed follow-up."""
     return follow_up.dismiss_action(store, id, action_id)
 
 
 @router.post("/checkpoints/{id}/actions/{action_id}/restore")
 def restore_action(store: LabStore, id: str, action_id: str) -> ActionStatus:
-    """Undo a dismissal."""
+    """Bring back a follow-up that was turned down."""
     return follow_up.restore_action(store, id, action_id)
 
 
 @router.get("/checkpoints/{id}/trace")
 def trace(store: LabStore, id: str) -> Trace:
+    """What the agent was told in a review, what it did, and how its answer was checked."""
     return lineage.trace(store, id)
 
 

@@ -40,22 +40,25 @@ class Typing(Body):
 
 @router.get("")
 def deployment(store: LabStore) -> Saved:
-    """What the lab remembers. Connects to nothing."""
+    """The saved host and its slots. Connects to nothing."""
     return Saved(deployment=records.saved(store.home))
 
 
 @router.get("/status")
 def host_status() -> slots.HostStatus:
+    """Ask the host about its hardware and which slots are serving."""
     return slots.status()
 
 
 @router.get("/steps/{id}")
 def step_report(store: LabStore, id: str) -> deploying.StepReport:
+    """The report of one deployment step."""
     return deploying.step_view(store, store.find(id, [records.KIND]))
 
 
 @router.get("/logs")
 def slot_log(slot: str, lines: int = 200) -> Text:
+    """The last lines of a slot's log on the host."""
     return Text(text=slots.logs(slot, lines))
 
 
@@ -67,17 +70,19 @@ def weights(model: str) -> Text:
 
 @router.post("/fingerprint")
 def fingerprint(setup: Setup) -> Text:
-    """Of a host that is not known yet. `install` needs it as `trust`."""
+    """The SSH fingerprint of a host that is not known yet. `install` needs it as `trust`."""
     return Text(text=slots.unknown_fingerprint(setup))
 
 
 @router.post("/install", status_code=202)
 def install(store: LabStore, jobs: LabJobs, setup: Setup) -> JobStatus:
+    """Install a serving engine and its models on a host."""
     return jobs.start("Deploy: install", lambda: deploying.install(store, setup))
 
 
 @router.post("/steps", status_code=202)
 def perform(store: LabStore, jobs: LabJobs, order: StepOrder) -> JobStatus:
+    """Run a deployment step, such as start, stop or benchmark."""
     sweep = Sweep(hourly_price=order.hourly_price) if order.step == "benchmark" else None
     return jobs.start(
         f"Deploy: {order.step}",

@@ -11,6 +11,7 @@ from contlab.analyze import cohorts, exports, tags
 from contlab.analyze.cohorts import Cohort
 from contlab.analyze.failures import Failures, Selection, failures
 from contlab.analyze.kinds import kinds_of
+from contlab.analyze.outcomes import Outcomes, is_large
 from contlab.analyze.report import Report, report
 from contlab.evaluation.stored import Evaluation
 from contlab.evolve.evolving import evolution_view
@@ -42,6 +43,7 @@ class Choices(BaseModel):
 
 @router.get("/compare/choices")
 def choices() -> Choices:
+    """The datasets, providers, models and verifiers that a comparison can use."""
     offered = offering()
     return Choices(
         datasets=intake.datasets(),
@@ -54,21 +56,25 @@ def choices() -> Choices:
 
 @router.get("/compare/preview")
 def preview(dataset: str) -> Preview:
+    """A dataset's columns and first rows."""
     return intake.preview(dataset_source(dataset))
 
 
 @router.get("/evaluations/{id}/report")
 def evaluation_report(store: LabStore, id: str, by: str | None = None) -> Report:
+    """A comparison's report, as `contlab show`. `by` splits it by a tag."""
     return report(Evaluation.find(store, id), by=by)
 
 
 @router.get("/evolve/{id}")
 def evolution(store: LabStore, id: str) -> Evolution:
+    """A prompt search: its candidates and its result."""
     return evolution_view(store, store.find(id, [KIND]))
 
 
 @router.post("/demo", status_code=202)
 def demo(store: LabStore, jobs: LabJobs) -> JobStatus:
+    """Run the demo."""
     return jobs.start("Demo", lambda: run_demo(store), request="demo")
 
 
@@ -88,6 +94,7 @@ def list_failures(
     limit: Annotated[int, Query(le=1000)] = 100,
     patterns: bool = True,
 ) -> Failures:
+    """A page of a comparison's failures, as `contlab failures`."""
     wanted = Selection(kinds=kind or [], models=model or [], text=text)
     evaluation = Evaluation.find(store, id)
     return failures(evaluation, wanted, offset=offset, limit=limit, with_patterns=patterns)
@@ -96,16 +103,21 @@ def list_failures(
 @router.get("/evaluations/{id}/tags")
 def list_tags(store: LabStore, id: str) -> dict[str, int]:
     """Each tag, with how many values it has."""
-    return tags.tags(Evaluation.find(store, id))
+    evaluation = Evaluation.find(store, id)
+    if not is_large(evaluation) or store.is_alive(evaluation.run.run_id):
+        return tags.tags(evaluation)
+    return Outcomes(evaluation).cached("tags", dict[str, int], lambda: tags.tags(evaluation))
 
 
 @router.get("/evaluations/{id}/kinds")
 def list_kinds(store: LabStore, id: str) -> list[str]:
+    """The kinds of failure that this comparison's suite tells apart."""
     return kinds_of(Evaluation.find(store, id).plan.suite)
 
 
 @router.get("/evaluations/{id}/export", response_class=StreamingResponse)
 def export(store: LabStore, id: str, format: exports.Format) -> StreamingResponse:
+    """As `contlab export`, as a file to save."""
     evaluation = Evaluation.find(store, id)
     name = evaluation.run.run_id + exports.SUFFIXES[format]
     return StreamingResponse(
@@ -117,9 +129,11 @@ def export(store: LabStore, id: str, format: exports.Format) -> StreamingRespons
 
 @router.post("/evaluations/{id}/cohorts")
 def save_cohort(store: LabStore, id: str, asked: NewCohort) -> Cohort:
+    """Save a selection of failures as a cohort, which can be asked again."""
     return cohorts.save(Evaluation.find(store, id), asked.selection, asked.name)
 
 
 @router.get("/cohorts/{id}")
 def cohort(store: LabStore, id: str) -> Cohort:
+    """A saved cohort: its size, and how it was selected."""
     return Cohort.model_validate(cohorts.find(store, id).run.summary)

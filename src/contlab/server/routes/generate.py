@@ -38,12 +38,13 @@ class Batch(Body):
 
 @router.get("/templates")
 def list_templates() -> Listing:
+    """The templates that problems can be generated from."""
     return library.listing()
 
 
 @router.get("/templates/running-code")
 def templates_that_run_code() -> list[str]:
-    """The ids of those whose replies are scored by running them, which no request may ask for."""
+    """The templates that are scored by running a model's code, which no request may ask for."""
     return [id for id, template in catalog.templates().entries.items() if _runs_code(template)]
 
 
@@ -56,18 +57,19 @@ def _runs_code(template: Template) -> bool:
 
 @router.post("/templates/{id}/instances")
 def instances(id: str, asked: Batch) -> list[Instance]:
-    """Only a catalogued template. A POST, so that the salt is in no address."""
+    """Generate problems from a listed template. A POST, so that the salt is in no address."""
     return list(library.catalogued(id, **dict(asked)))
 
 
 @router.post("/templates/{id}/dataset")
 def dataset(id: str, asked: Batch) -> Uploaded:
-    """Write the instances under uploads/, for Compare."""
+    """Generate problems, and save them as a dataset under uploads/."""
     return Uploaded(path=library.keep(id, library.catalogued(id, **dict(asked))).as_posix())
 
 
 @router.get("/studies")
 def list_studies() -> list[ListedStudy]:
+    """The studies that can be run."""
     return studies.listing()
 
 
@@ -79,7 +81,7 @@ def unreadable_studies() -> list[str]:
 
 @router.post("/studies/{id}/run", status_code=202)
 def run_study(store: LabStore, jobs: LabJobs, id: str) -> JobStatus:
-    """Only a catalogued study, and none that could spend money."""
+    """Run a listed study, unless it could spend money."""
     study = catalogue().named(id)
     if not studies.is_free(study):
         raise InputError(f"This study could spend money. Run it with `contlab study {study.id}`.")
@@ -89,5 +91,5 @@ def run_study(store: LabStore, jobs: LabJobs, id: str) -> JobStatus:
 
 @router.get("/study-runs/{id}")
 def study_run(store: LabStore, id: str) -> StudyView:
-    """The gate is asked afresh."""
+    """A study's results, and whether it may be published, checked afresh."""
     return studies.study_view(store, store.find(id, [studies.KIND]))

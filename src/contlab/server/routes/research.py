@@ -53,21 +53,25 @@ def decisions(store: LabStore) -> OpenDecisions:
 
 @router.get("/ideas/waiting")
 def waiting_ideas(store: LabStore) -> list[Waiting]:
+    """The agent's proposed changes that wait for approval."""
     return all_waiting(store)
 
 
 @router.post("/research", status_code=202)
 def start_night(store: LabStore, jobs: LabJobs, asked: NewNight) -> JobStatus:
+    """Start `contlab research` on an experiment of the workspace."""
     return start(store, jobs, f"Research {asked.experiment}", "research", **dict(asked))
 
 
 @router.get("/research/{id}")
 def night(store: LabStore, id: str) -> Research:
+    """A research run: its budget, what it tried and what was confirmed."""
     return research_view(store, store.find(id, [NIGHT]))
 
 
 @router.post("/research/{id}/resume", status_code=202)
 def resume_night(store: LabStore, jobs: LabJobs, id: str, asked: NightBudget) -> JobStatus:
+    """Go on with an unfinished research run. The budget counts what it has spent."""
     found = lines.unfinished(store, id)
     file = lines.experiment_of(store, found.run.parent_id or "")
     values = {"experiment": file, "budget": asked.budget, "yes": found.state.yes}
@@ -76,17 +80,19 @@ def resume_night(store: LabStore, jobs: LabJobs, id: str, asked: NightBudget) ->
 
 @router.post("/research/{id}/ideas/{number}")
 def decide(store: LabStore, id: str, number: int, asked: IdeaDecision) -> Idea:
-    """Once: a second decision on the same number gets 409."""
+    """Approve or reject a proposed change, once: a second decision gets 409."""
     given = {"run": id, "number": number, **dict(asked)}
     return decide_idea(store, validated(DecideOptions, given))
 
 
 @router.get("/lines/{id}")
 def line(store: LabStore, id: str) -> Notebook:
+    """Every change that was tried on an experiment, with its verdict."""
     return line_view(store, store.find(id, [LINE]))
 
 
 @router.post("/lines/{id}/confirm", status_code=202)
 def confirm_line(store: LabStore, jobs: LabJobs, id: str, asked: ConfirmBudget) -> JobStatus:
+    """Test the changes that were kept on fresh seeds, as `contlab confirm`."""
     file, label = lines.experiment_of(store, id), f"Confirm {store.find(id).name}"
     return start(store, jobs, label, "confirm", experiment=file, budget=asked.budget)

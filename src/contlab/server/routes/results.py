@@ -15,7 +15,7 @@ router = APIRouter()
 
 @router.get("/evaluations/{id}/grid")
 def results_grid(store: LabStore, id: str, wanted: Annotated[GridFilter, Query()]) -> Grid:
-    """Which items fit a filter. `rows` has their contents."""
+    """The positions of the items that fit a filter, in the order of `sort`. See `rows`."""
     return grid(Evaluation.find(store, id), wanted)
 
 
@@ -23,7 +23,7 @@ def results_grid(store: LabStore, id: str, wanted: Annotated[GridFilter, Query()
 def rows(
     store: LabStore, id: str, item: Annotated[list[int], Query(max_length=200)]
 ) -> list[GridRow]:
-    """The items at these positions, with each model's reply shortened."""
+    """The results at up to 200 item positions, with each model's reply shortened."""
     return grid_rows(Evaluation.find(store, id), item)
 
 
@@ -43,5 +43,5 @@ def evaluation_diff(
 
 @router.get("/evaluations/{id}/trend")
 def trend(store: LabStore, id: str, limit: Annotated[int, Query(ge=1)] = 30) -> Trend:
-    """The newest runs of the same eval file, or of the same dataset."""
+    """As `contlab trend`, for the newest `limit` runs of the same eval file or dataset."""
     return around(Evaluation.find(store, id), limit)

@@ -20,7 +20,7 @@ from contlab.training import diff as diffing
 from contlab.training.diff import TrainingDiff
 from contlab.training.report import Line, TrainingReport, report, window
 from contlab.training.stored import KINDS, Training
-from contlab.training.sweeps import importing
+from contlab.training.sweeps import refreshing
 from contlab.workspace import as_text
 
 router = APIRouter()
@@ -55,7 +55,7 @@ def write_up(store: LabStore, id: str, format: Literal["md", "html"]) -> Streami
 
 @router.delete("/runs/{id}", status_code=204)
 def delete(store: LabStore, id: str) -> None:
-    """Takes the whole id. Runs that were made from it stay."""
+    """Delete a run, named by its whole id. Runs that were made from it stay."""
     store.delete(id, job_ended=keeping.job_has_ended(store, id))
 
 
@@ -63,7 +63,7 @@ def delete(store: LabStore, id: str) -> None:
 def refresh(store: LabStore, id: str) -> ListedRun:
     """Read an imported run's or sweep's logs again, if they have grown."""
     with workspace.confining():
-        return listed(importing.refresh(store, store.find(id)))
+        return listed(refreshing.refresh(store, store.find(id)))
 
 
 class Live(BaseModel):
@@ -73,15 +73,20 @@ class Live(BaseModel):
 
 
 @router.get("/live")
-def live(_: LabStore, feed: LabFeed, jobs: LabJobs, since: int = 0) -> Live:
-    """This server's jobs, and the runs that any process has changed after a revision."""
+def live(_: LabStore, feed: LabFeed, jobs: LabJobs, since: int = 0, first: str = "") -> Live:
+    """This server's jobs, and the runs that any process has changed after a revision.
+
+    In a lab of over 1,000 runs, `first` may name a run to send ahead of the list, as revision 0.
+    """
     # Jobs first, so that every run that a job names is among the runs.
     statuses = jobs.statuses()
-    return Live(workspace=as_text(settings.workspace()), jobs=statuses, changes=feed.changes(since))
+    changes = (feed.only(first) if first else None) or feed.changes(since)
+    return Live(workspace=as_text(settings.workspace()), jobs=statuses, changes=changes)
 
 
 @router.get("/training/{id}")
 def training_report(store: LabStore, id: str) -> TrainingReport:
+    """A training run's series, main metric, parameters and thinned curve."""
     return report(store, store.find(id, KINDS))
 
 
@@ -93,7 +98,7 @@ class SeriesLine(Line):
 def series(
     store: LabStore, id: str, name: str, start: float | None = None, end: float | None = None
 ) -> SeriesLine:
-    """Thinned for a chart, with every spike and break kept."""
+    """One series from `start` to `end`, thinned for a chart, with every spike and break kept."""
     training = Training.find(store, id)
     line = window(name, training.table.get(name), start, end)
     return SeriesLine(**dict(line), step_name=training.reading.step_name)
@@ -101,4 +106,5 @@ def series(
 
 @router.get("/training/{id}/diff")
 def diff(store: LabStore, id: str, before: str) -> TrainingDiff:
+    """What differs between two training runs, as `contlab diff BEFORE ID`."""
     return diffing.diff(store, store.find(before, KINDS), store.find(id, KINDS))

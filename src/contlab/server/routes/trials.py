@@ -30,18 +30,19 @@ class SearchBudget(Body):
 
 @router.get("/experiments")
 def list_experiments(store: LabStore) -> list[FoundExperiment]:
+    """The experiment files in the workspace."""
     return list(trials.experiments(store))
 
 
 @router.post("/experiments/launch", status_code=202)
 def launch_experiment(store: LabStore, jobs: LabJobs, asked: NewTrial) -> JobStatus:
-    """The trial is detached, so it goes on without the server."""
+    """Start an experiment as a job, which goes on without the server."""
     return start(store, jobs, f"Launch {asked.experiment}", "run", **dict(asked), detach=True)
 
 
 @router.post("/training/{id}/again", status_code=202)
 def launch_again(store: LabStore, jobs: LabJobs, id: str) -> JobStatus:
-    """With the job's values and executor, and the experiment's files as they are now."""
+    """Start a job again with its values and executor, on the files as they are now."""
     was = trials.to_repeat(store, id)
     values = {"experiment": was.file, "params": was.values, "executor": was.executor}
     return start(store, jobs, f"Launch {was.name}", "run", **values, detach=True)
@@ -49,7 +50,7 @@ def launch_again(store: LabStore, jobs: LabJobs, id: str) -> JobStatus:
 
 @router.post("/training/{id}/continue", status_code=202)
 def continue_trial(store: LabStore, jobs: LabJobs, id: str, asked: SearchBudget) -> JobStatus:
-    """Search from the run with the rules, which call no model."""
+    """Search for better parameters from this run. Calls no model."""
     run = launched(store, id).run
     values = {"run": run.run_id, "budget": asked.budget, "runtime": "rules"}
     return start(store, jobs, f"Continue {run.name}", "continue_run", **values)
@@ -57,6 +58,7 @@ def continue_trial(store: LabStore, jobs: LabJobs, id: str, asked: SearchBudget)
 
 @router.get("/training/{id}/output")
 def output_piece(store: LabStore, id: str, cursor: str = "") -> OutputPiece:
+    """The end of a job's output, and a `cursor`. With `cursor`, only what is new since."""
     return trials.output_after(store, id, cursor)
 
 

@@ -66,12 +66,13 @@ def open_in_the_lab(store: LabStore, file: WorkspaceFile) -> Opened:
 
 @router.get("/settings")
 def shown_settings() -> list[Setting]:
+    """The settings. A key shows only whether it is set."""
     return saved_settings.shown()
 
 
 @router.patch("/settings")
 def save_settings(changes: dict[str, str | None]) -> list[Setting]:
-    """All or none. Null removes a setting."""
+    """Save settings: all of them, or none if one is refused. Null removes a setting."""
     saved_settings.save(changes, _built_in_providers())
     return saved_settings.shown()
 

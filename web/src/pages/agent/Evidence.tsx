@@ -14,8 +14,8 @@ export const changesOf = (action: Schema["Action"]) =>
 
 export function Events({ of: events }: { of: RuntimeEvent[] }) {
   const phases: Record<string, string> = {
-    observe: t("Observe"),
-    retrieve: t("Retrieve"),
+    observe: t("Measure the run"),
+    retrieve: t("Look up sources"),
     runtime: t("Ask the runtime"),
     repair: t("Repair"),
     audit: t("Audit"),

@@ -11,7 +11,7 @@ export function GraphOf({ run }: { run: Run }) {
   const { data: edges, error } = api.useQuery("get", "/api/runs/{id}/graph", withId(run.run_id));
   if (!edges?.length)
     return edges ? (
-      <p className="quiet">{t("Nothing is joined to this run yet.")}</p>
+      <p className="quiet">{t("Nothing is linked to this run yet.")}</p>
     ) : (
       <Problem error={error} />
     );
@@ -33,7 +33,7 @@ export function GraphOf({ run }: { run: Run }) {
     <Diagram
       boxes={boxes}
       links={links}
-      label={t("How this run, its findings and their sources are joined")}
+      label={t("How this run, its findings and their sources are linked")}
     />
   );
 }

@@ -34,7 +34,7 @@ export function useTurn(run: Run) {
         events.push(record);
         show([...events]);
       }
-      throw new Error(t("The turn ended with no answer. Send it again."));
+      throw new Error(t("No answer came. Send it again."));
     },
   });
   const take = async (ask: Ask) => {

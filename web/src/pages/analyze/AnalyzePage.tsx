@@ -22,7 +22,7 @@ import { Tradeoffs } from "../results/Tradeoffs";
 import { RunHeading } from "../runs/RunHeading";
 import { RunList } from "../runs/RunList";
 import { Judging } from "../votes/Judging";
-import { Failures } from "./Failures";
+import { Failures, useFailures } from "./Failures";
 import { Measures, Pairs, Rates, type Report, Slices, shortened } from "./Figures";
 import { Metrics } from "./Metrics";
 import { Resume } from "./Resume";
@@ -59,6 +59,8 @@ export function EvaluationView({ run }: { run: Run }) {
     whileRunning(run),
   );
   const view = useView();
+  const isSummary = view !== "results" && view !== "history";
+  const failures = useFailures(run.run_id, isSummary && run.status !== "running");
   if (!report) return <Waiting error={error} />;
   const other = { results: <ResultsGrid report={report} />, history: <History report={report} /> }[
     view
@@ -69,12 +71,14 @@ export function EvaluationView({ run }: { run: Run }) {
         {run.status !== "running" && <Actions run={run} report={report} />}
       </RunHeading>
       <ViewTabs of={{ summary: t("Summary"), results: t("Results"), history: t("History") }} />
-      {other ?? <Summary run={run} report={report} />}
+      {other ?? <Summary run={run} report={report} failures={failures} />}
     </div>
   );
 }
 
-function Summary({ run, report }: { run: Run; report: Report }) {
+type SummaryProps = { run: Run; report: Report; failures: ReturnType<typeof useFailures> };
+
+function Summary({ run, report, failures }: SummaryProps) {
   const reviewed = !!useReview(run).data;
   const short = shortened(report);
   return (
@@ -109,7 +113,7 @@ function Summary({ run, report }: { run: Run; report: Report }) {
       <Confusion report={report} />
       <Measures report={report} />
       {run.status !== "running" && <Patterns report={report} />}
-      {run.status !== "running" && <Failures report={report} />}
+      {run.status !== "running" && <Failures report={report} {...failures} />}
       <Slicer report={report} />
       {run.status !== "running" && <Judging report={report} />}
       {reviewed && <Findings run={run} />}

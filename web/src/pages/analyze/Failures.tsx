@@ -6,7 +6,6 @@ import { refreshLab } from "../../api/live";
 import { t } from "../../i18n";
 import { useParam } from "../../ui/address";
 import { count, percent } from "../../ui/format";
-import { saysNotAsked } from "../../ui/messages";
 import { Problem, Section, singleClick } from "../../ui/parts";
 import { VirtualList } from "../../ui/VirtualList";
 import { useTyped } from "../results/typing";
@@ -15,12 +14,9 @@ import { type Report, shortened } from "./Figures";
 
 const PAGE = 100;
 
-export function Failures({ report }: { report: Report }) {
-  const [, go] = useLocation();
-  const [kind, setKind] = useParam("kind");
-  const [model, setModel] = useParam("model");
-  const [text, setText] = useParam("text");
-  const [place, setPlace] = useParam("case");
+/** Those that the address selects. They can be asked for before the report is there. */
+export function useFailures(id: string, enabled: boolean) {
+  const [[kind], [model], [text]] = [useParam("kind"), useParam("model"), useParam("text")];
   const selection = {
     kinds: kind ? [kind] : [],
     models: model ? [model] : [],
@@ -38,8 +34,9 @@ export function Failures({ report }: { report: Report }) {
   const pages = api.useInfiniteQuery(
     "get",
     "/api/evaluations/{id}/failures",
-    { params: { path: { id: report.run_id }, query } },
+    { params: { path: { id }, query } },
     {
+      enabled,
       pageParamName: "offset",
       initialPageParam: 0,
       placeholderData: keepPreviousData,
@@ -47,6 +44,17 @@ export function Failures({ report }: { report: Report }) {
         last.offset + PAGE < last.total ? last.offset + PAGE : undefined,
     },
   );
+  return { selection, pages };
+}
+
+type Props = { report: Report } & ReturnType<typeof useFailures>;
+
+export function Failures({ report, selection, pages }: Props) {
+  const [, go] = useLocation();
+  const [kind, setKind] = useParam("kind");
+  const [model, setModel] = useParam("model");
+  const [text, setText] = useParam("text");
+  const [place, setPlace] = useParam("case");
   const save = api.useMutation("post", "/api/evaluations/{id}/cohorts");
   const saveThen = (path: string) => () =>
     save.mutate(
@@ -120,7 +128,7 @@ export function Failures({ report }: { report: Report }) {
         )}
         {!!found.recoverable_share && (
           <small className="quiet">
-            {t("{share} are of kinds that another prompt, parser or cap may fix", {
+            {t("{share} are of kinds that another prompt, parser or token limit may fix", {
               share: percent(found.recoverable_share),
             })}
           </small>
@@ -144,10 +152,7 @@ export function Failures({ report }: { report: Report }) {
               >
                 <span className="clip">{each.asked}</span>
                 <small className="quiet clip">
-                  {each.status === "error" && saysNotAsked(each.reason)
-                    ? t("not asked")
-                    : each.kind}{" "}
-                  · {short(each.model)}
+                  {each.kind === "not_asked" ? t("not asked") : each.kind} · {short(each.model)}
                 </small>
               </button>
             )}

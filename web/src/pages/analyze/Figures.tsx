@@ -137,8 +137,8 @@ export function Pairs({ report }: { report: Report }) {
   const short = shortened(report);
   if (!pairs.length) return null;
   const method = report.stopping
-    ? t("Valid under early stopping")
-    : t("Paired on shared items, Holm-adjusted");
+    ? t("These tests allow for stopping early")
+    : t("Paired on shared items, and adjusted for the number of pairs (Holm)");
   return (
     <Section title={t("Differences")} tools={<small className="quiet">{method}</small>}>
       <Table

@@ -14,7 +14,8 @@ export const ko: Record<string, string> = {
   "Not asked": "질문 안 함",
   "On shared items": "공통 항목 기준",
   Pair: "쌍",
-  "Paired on shared items, Holm-adjusted": "공통 항목의 대응 검정, Holm 보정",
+  "Paired on shared items, and adjusted for the number of pairs (Holm)":
+    "공통 항목의 대응 검정, Holm 보정",
   Passed: "통과",
   Pending: "대기",
   Points: "포인트",
@@ -38,7 +39,7 @@ export const ko: Record<string, string> = {
   Truncated: "잘림",
   "Try a fix": "수정 시도",
   Unscored: "미채점",
-  "Valid under early stopping": "조기 중단에도 유효",
+  "These tests allow for stopping early": "조기 중단에도 유효",
   Value: "값",
   "When they were saved": "저장 당시",
   "Won:lost": "승:패",
@@ -49,6 +50,6 @@ export const ko: Record<string, string> = {
   "{count} items, selected on failure. Such items improve by chance alone, so confirm any fix on the whole dataset.":
     "실패를 기준으로 고른 항목 {count}개입니다. 이런 항목은 우연만으로도 좋아지므로, 수정 효과는 전체 데이터셋에서 확인하세요.",
   "{rate} passed": "{rate} 통과",
-  "{share} are of kinds that another prompt, parser or cap may fix":
+  "{share} are of kinds that another prompt, parser or token limit may fix":
     "{share}는 프롬프트, 파서, 한도를 바꾸면 나아질 수도 있는 유형입니다",
 };

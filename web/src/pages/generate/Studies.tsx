@@ -95,7 +95,7 @@ export function StudyView({ run }: { run: Run }) {
           />
         </Section>
       ))}
-      <Section title={t("Provenance")}>
+      <Section title={t("Where it came from")}>
         <Facts
           of={[
             [

@@ -94,7 +94,10 @@ function Relaunch({ run }: { run: Run }) {
 function wordsFor(run: Run, why: Why) {
   const all: Record<Why, { chip?: string; says: string }> = {
     ballot: { chip: t("open vote"), says: run.headline || t("Nobody has voted yet.") },
-    capped: { chip: t("capped"), says: t("It reached its cap, so some items were not asked.") },
+    capped: {
+      chip: t("capped"),
+      says: t("It reached its spending cap, so some items were not asked."),
+    },
     interrupted: { says: t("It stopped before its end. What it did is kept.") },
     errors:
       run.status === "failed"

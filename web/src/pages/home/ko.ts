@@ -4,7 +4,8 @@ export const ko: Record<string, string> = {
   "open vote": "투표 진행 중",
   "Nobody has voted yet.": "아직 아무도 투표하지 않았습니다.",
   capped: "한도 도달",
-  "It reached its cap, so some items were not asked.": "한도에 도달해 일부 항목은 묻지 않았습니다.",
+  "It reached its spending cap, so some items were not asked.":
+    "한도에 도달해 일부 항목은 묻지 않았습니다.",
   "It stopped before its end. What it did is kept.":
     "끝나기 전에 멈췄습니다. 한 일은 보관되어 있습니다.",
   incomplete: "미완료",

@@ -91,8 +91,8 @@ function Approval({ of: { run_id: id, name, idea, is_live } }: { of: Schema["Wai
         />
       </div>
       <small className="quiet">
-        {t("It runs on a copy, and takes a few runs of the night's budget.")}{" "}
-        {!is_live && t("The night is not running: resume it once you have decided.")}
+        {t("It runs on a copy, and takes a few runs of the budget.")}{" "}
+        {!is_live && t("The research is not running: resume it once you have decided.")}
       </small>
       <Problem error={decide.error} />
     </article>

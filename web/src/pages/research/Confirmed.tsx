@@ -35,9 +35,9 @@ export function Confirmed({ of: found, name }: { of: Confirmation; name: string 
               between(found.interval),
             ],
             found.holdout_gain == null
-              ? [t("Gain on the holdout"), "–", t("Not measured")]
+              ? [t("Gain on held-out data"), "–", t("Not measured")]
               : [
-                  t("Gain on the holdout"),
+                  t("Gain on held-out data"),
                   gain(found.holdout_gain),
                   between(found.holdout_interval),
                 ],
@@ -54,7 +54,7 @@ export function Confirmed({ of: found, name }: { of: Confirmation; name: string 
         rows={found.changes}
         columns={[
           ["#", (change) => change.number],
-          [t("Standing"), (change) => <Verdict of={change.verdict} />],
+          [t("Verdict"), (change) => <Verdict of={change.verdict} />],
           [
             t("Change"),
             (change) => (

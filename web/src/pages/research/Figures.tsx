@@ -24,7 +24,7 @@ type Maybe = number | null;
 
 export const headFigures = (start: Maybe, head: Maybe, noise: Maybe): Figure[] => [
   [t("At the start"), figure(start)],
-  [t("The head"), figure(head), t("Chosen for being good, so it flatters")],
+  [t("With the kept changes"), figure(head), t("Picked as the best, so partly luck")],
   noise == null
     ? [t("Noise"), "–", t("Not known yet")]
     : [t("Noise"), `± ${figure(noise, 2)}`, t("Standard deviation, seed to seed")],

@@ -39,13 +39,13 @@ export function Ledger({ entries, metric, startId, changes }: Props) {
     />
   );
   return (
-    <Section title={t("Ledger")} tools={kept.length > 0 && filter}>
-      {!entries.length && <p className="quiet">{t("No idea has been ruled on yet.")}</p>}
+    <Section title={t("Changes tried")} tools={kept.length > 0 && filter}>
+      {!entries.length && <p className="quiet">{t("No change has been judged yet.")}</p>}
       <ol className="ledger" hidden={!entries.length}>
         <li className="idea quiet" aria-hidden>
           <span style={{ gridColumn: "span 4" }} />
           <small>{metric}</small>
-          <small>{t("Gain then")}</small>
+          <small>{t("Gain when first tried")}</small>
         </li>
         {(only && kept.length ? kept : entries).toReversed().map((entry) => {
           const isOpen = open === String(entry.number);
@@ -108,7 +108,7 @@ function Opened({ entry, metric, headId }: OpenedProps) {
             of={[
               [t("Run"), entry.run_id && <RunLink key="" id={entry.run_id} />],
               [
-                t("The head, on the same seeds"),
+                t("Without it, on the same seeds"),
                 entry.against != null ? figure(entry.against) : "",
               ],
               [t("Runs spent"), entry.runs],
@@ -122,7 +122,9 @@ function Opened({ entry, metric, headId }: OpenedProps) {
             runs={head?.primary && head !== own ? [own, head] : [own]}
             metric={metric}
             styleOf={(run) =>
-              run === own ? { label: t("this idea") } : { label: t("head"), dashed: true }
+              run === own
+                ? { label: t("this idea") }
+                : { label: t("best code so far"), dashed: true }
             }
           />
         )}

@@ -79,7 +79,7 @@ export function LineView({ run }: { run: Run }) {
       </Section>
       <Ledger entries={entries} metric={metric} startId={book.start_run_id} changes={changes} />
       {nights.length > 0 && (
-        <Section title={t("Nights")}>
+        <Section title={t("Research runs")}>
           <ul className="run-lines">
             {nights.map((night) => (
               <RunLine key={night.run_id} run={night} />
@@ -104,7 +104,7 @@ function Confirm({ run, kept, isDue }: { run: Run; kept: number; isDue: boolean 
         <>
           <p>
             {t(
-              "This spends up to {count} runs to test the kept changes on fresh seeds, and on the holdout if there is one. It calls no model.",
+              "This spends up to {count} runs to test the kept changes on fresh seeds, and on held-out data if there is any. It calls no model.",
               { count: body.budget },
             )}
           </p>

@@ -43,7 +43,7 @@ export function NightView({ run }: { run: Run }) {
       <RunHeading run={run}>
         {isLive ? <Stop run={run} /> : run.status !== "done" && <ResumeNight run={run} primary />}
         <Link className="button" href={runPath({ run_id: night.line_id, kind: "line" })}>
-          {t("The whole line")}
+          {t("All changes tried")}
         </Link>
         <WriteUp run={run} />
       </RunHeading>
@@ -152,7 +152,7 @@ function Remainder({ run }: { run: Run }) {
   return (
     <>
       <p>
-        {t("The night goes on until its budget is spent.")} {charges(night.runtime)}
+        {t("The research goes on until its budget is spent.")} {charges(night.runtime)}
       </p>
       <Facts
         of={[

@@ -55,7 +55,7 @@ function drawn(Plot: Plotting, { steps, start, metric, direction, xLabel, ...loo
     `${step.number}. ${step.message}\n${verdictOf(step.verdict)[0]}: ${figure(step.value)}`;
   const paint = (step: Step) => PAINT[step.verdict] ?? "var(--bad)";
   const entries: [text: string, fill: string, isUsed: boolean][] = [
-    [`▬ ${noise ? t("head ± noise") : t("head")}`, "var(--accent)", true],
+    [`▬ ${noise ? t("best code so far ± noise") : t("best code so far")}`, "var(--accent)", true],
     [`● ${t("kept at the time")}`, "var(--accent)", steps.some((step) => step.verdict === "kept")],
     [`○ ${t("dropped")}`, "var(--quiet)", steps.some((step) => step.verdict === "dropped")],
     [`× ${t("no value")}`, "var(--bad)", values.length < steps.length],

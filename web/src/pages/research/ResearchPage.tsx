@@ -26,7 +26,7 @@ export function ResearchPage() {
       <Heading
         title={t("Research")}
         about={t(
-          "An agent proposes changes, and the referee runs each on a copy and rules on it. Your folder is never touched.",
+          "An agent proposes changes. Each is run on a copy, and kept only if it helps. Your folder is never touched.",
         )}
       />
       <Approvals of={useWaiting()} />
@@ -40,7 +40,7 @@ export function ResearchPage() {
         </div>
       )}
       {nights.length > 0 && (
-        <Section title={t("Nights")}>
+        <Section title={t("Research runs")}>
           <ul className="run-lines">
             {nights.map((run) => (
               <RunLine key={run.run_id} run={run} says={isActive(run) ? "" : undefined}>
@@ -51,9 +51,9 @@ export function ResearchPage() {
         </Section>
       )}
       {lines.length > 0 && (
-        <Section title={t("Lines")}>
+        <Section title={t("Experiments with changes")}>
           <p className="quiet">
-            {t("A line holds every idea tried on an experiment, by a night or from a terminal.")}
+            {t("Each lists every change tried on an experiment, by an agent or from a terminal.")}
           </p>
           <ul className="run-lines">
             {lines.map((run) => (
@@ -99,22 +99,26 @@ function Start({ of: experiment, picker }: { of: Experiment; picker: ReactNode }
           ],
           [
             t("Approval"),
-            body.yes ? t("None: each change runs unread") : t("Each change waits for you"),
+            body.yes ? t("None: changes run without your review") : t("Each change waits for you"),
           ],
         ]}
       />
       {last && last.status !== "done" && (
         <p className="warn">
-          {t("This goes on with the unfinished night, and the budget counts what that has spent.")}
+          {t(
+            "This goes on with the unfinished research, and the budget counts what that has spent.",
+          )}
         </p>
       )}
       <p className="quiet">
-        {t("The night outlives this tab. If the server stops, resume it here: nothing is lost.")}
+        {t(
+          "It goes on when you close this tab. If the server stops, resume it here: nothing is lost.",
+        )}
       </p>
     </>
   );
   return (
-    <section className="card stack launch" aria-label={t("Start a night")}>
+    <section className="card stack launch" aria-label={t("Start research")}>
       <div className="fields">
         {picker}
         <Field label={t("Budget")} hint={t("Runs (40), time (8h) or cost (5usd)")}>
@@ -139,7 +143,7 @@ function Start({ of: experiment, picker }: { of: Experiment; picker: ReactNode }
       <div className="row" style={{ columnGap: 16 }}>
         <Spend
           primary
-          label={t("Start a night")}
+          label={t("Start research")}
           opens="first"
           disabled={!!problem || !status || (last && isActive(last))}
           question={question}
@@ -151,16 +155,16 @@ function Start({ of: experiment, picker }: { of: Experiment; picker: ReactNode }
           onChange={(on) => form.set("yes", on ? "yes" : "")}
         />
         {last && isActive(last) && (
-          <Link href={runPath(last)}>{t("A night is at work on it.")}</Link>
+          <Link href={runPath(last)}>{t("Research is running on it.")}</Link>
         )}
       </div>
       {line_id && (
         <details>
           <summary>
-            {t("It builds on the line's head, and not on later edits to your folder")}
+            {t("It builds on the changes kept so far, and not on later edits to your folder")}
           </summary>
           <div className="stack">
-            <p>{t("To begin a new line from the folder as it is now, use a terminal:")}</p>
+            <p>{t("To start over from the folder as it is now, use a terminal:")}</p>
             <Command
               words={[
                 "research",

@@ -1,14 +1,14 @@
 export const ko: Record<string, string> = {
-  line: "연구 라인",
+  "code changes": "코드 변경",
   "Proposal {number} waits for you": "제안 {number}이(가) 결정을 기다립니다",
   "by the agent": "에이전트의 제안",
   "by the search": "탐색의 제안",
   Reject: "거절",
   "Why you reject it. The agent is told.": "거절하는 이유. 에이전트에게 전달됩니다.",
-  "It runs on a copy, and takes a few runs of the night's budget.":
+  "It runs on a copy, and takes a few runs of the budget.":
     "사본에서 실행되며, 예산에서 몇 번의 실행을 씁니다.",
-  "The night is not running: resume it once you have decided.":
-    "야간 연구가 실행 중이 아닙니다. 결정한 뒤 재개하세요.",
+  "The research is not running: resume it once you have decided.":
+    "연구가 실행 중이 아닙니다. 결정한 뒤 재개하세요.",
   "Why it stopped:": "멈춘 이유:",
   "kept at the time": "당시 채택",
   "95% interval: {span}": "95% 구간: {span}",
@@ -17,31 +17,31 @@ export const ko: Record<string, string> = {
   Confirmation: "확증",
   "Confirmed gain": "확증된 개선",
   "Gain, not confirmed": "확증되지 않은 개선",
-  "Gain on the holdout": "홀드아웃에서의 개선",
+  "Gain on held-out data": "홀드아웃에서의 개선",
   "Not measured": "측정하지 않음",
   "Mean over fresh seeds: {count}": "새 시드 {count}개의 평균",
-  Standing: "판정",
-  "Gain then": "당시 개선",
+  Verdict: "판정",
+  "Gain when first tried": "당시 개선",
   Gain: "개선",
   Interval: "구간",
   "The patch, against the start": "시작점 대비 패치",
   "The exact file": "원본 파일",
   "Git branch": "Git 브랜치",
   "At the start": "시작점",
-  "The head": "헤드",
-  "Chosen for being good, so it flatters": "좋아서 뽑힌 값이므로 실제보다 좋아 보입니다",
+  "With the kept changes": "유지한 변경 적용 시",
+  "Picked as the best, so partly luck": "좋아서 뽑힌 값이므로 실제보다 좋아 보입니다",
   Noise: "잡음",
   "Not known yet": "아직 알 수 없음",
   "Standard deviation, seed to seed": "시드 간 표준편차",
   "Only what was kept": "채택된 것만",
-  Ledger: "장부",
-  "No idea has been ruled on yet.": "아직 판정된 아이디어가 없습니다.",
-  "The head, on the same seeds": "같은 시드에서의 헤드",
+  "Changes tried": "시도한 변경",
+  "No change has been judged yet.": "아직 판정된 아이디어가 없습니다.",
+  "Without it, on the same seeds": "같은 시드에서 이 변경 없이",
   "Runs spent": "사용한 실행",
   "One run took": "실행 한 번의 시간",
   Tried: "시도한 때",
   "this idea": "이 아이디어",
-  head: "헤드",
+  "best code so far": "지금까지 최고의 코드",
   "Every idea that was tried on {file}": "{file}에서 시도한 모든 아이디어",
   "Trying: {idea}": "시도 중: {idea}",
   "Kept for now, and not yet tested on fresh seeds: {numbers}. Any may be luck.":
@@ -51,9 +51,9 @@ export const ko: Record<string, string> = {
   Idea: "아이디어",
   "Nothing has been tried yet. Ideas that you try in a terminal appear here too.":
     "아직 시도한 것이 없습니다. 터미널에서 시도한 아이디어도 여기에 나타납니다.",
-  Nights: "야간 연구",
+  "Research runs": "연구",
   Confirm: "확증",
-  "This spends up to {count} runs to test the kept changes on fresh seeds, and on the holdout if there is one. It calls no model.":
+  "This spends up to {count} runs to test the kept changes on fresh seeds, and on held-out data if there is any. It calls no model.":
     "채택된 변경을 새 시드와, 있다면 홀드아웃에서 검증하는 데 최대 {count}번의 실행을 씁니다. 모델은 호출하지 않습니다.",
   "Budget, in runs": "예산(실행 횟수)",
   "Testing what was kept on fresh seeds.": "채택된 것을 새 시드로 검증하는 중입니다.",
@@ -61,7 +61,7 @@ export const ko: Record<string, string> = {
   "Measuring the start.": "시작점을 측정하는 중입니다.",
   "Hours at work": "작업 시간(시간)",
   "Minutes at work": "작업 시간(분)",
-  "The whole line": "라인 전체",
+  "All changes tried": "시도한 모든 변경",
   "Against time": "시간축으로",
   Spent: "사용량",
   "Budget: {amounts}": "예산: {amounts}",
@@ -69,31 +69,31 @@ export const ko: Record<string, string> = {
   unusable: "사용 불가",
   Goal: "목표",
   "A new budget, which counts what was spent": "새 예산(이미 쓴 양 포함)",
-  "The night goes on until its budget is spent.": "예산을 다 쓸 때까지 야간 연구를 계속합니다.",
+  "The research goes on until its budget is spent.": "예산을 다 쓸 때까지 연구를 계속합니다.",
   Budget: "예산",
   "{metric} of each idea, where higher is better": "아이디어별 {metric}(높을수록 좋음)",
   "{metric} of each idea, where lower is better": "아이디어별 {metric}(낮을수록 좋음)",
-  "head ± noise": "헤드 ± 잡음",
+  "best code so far ± noise": "지금까지 최고의 코드 ± 잡음",
   "kept for now": "잠정 채택",
   dropped: "기각",
   "no value": "값 없음",
   "off the scale": "범위 밖",
   Research: "연구",
-  "An agent proposes changes, and the referee runs each on a copy and rules on it. Your folder is never touched.":
+  "An agent proposes changes. Each is run on a copy, and kept only if it helps. Your folder is never touched.":
     "에이전트가 변경을 제안하면 심판이 사본에서 실행하고 판정합니다. 작업 폴더는 건드리지 않습니다.",
-  Lines: "연구 라인",
-  "A line holds every idea tried on an experiment, by a night or from a terminal.":
-    "라인에는 야간 연구나 터미널에서 한 실험에 시도한 모든 아이디어가 담깁니다.",
+  "Experiments with changes": "변경을 시도한 실험",
+  "Each lists every change tried on an experiment, by an agent or from a terminal.":
+    "각 항목에는 에이전트나 터미널에서 한 실험에 시도한 모든 아이디어가 담깁니다.",
   "This runs the experiment again and again, until the budget is spent.":
     "예산을 다 쓸 때까지 실험을 거듭 실행합니다.",
   Approval: "승인",
-  "None: each change runs unread": "없음: 모든 변경이 검토 없이 실행됩니다",
+  "None: changes run without your review": "없음: 모든 변경이 검토 없이 실행됩니다",
   "Each change waits for you": "변경마다 결정을 기다립니다",
-  "This goes on with the unfinished night, and the budget counts what that has spent.":
-    "끝나지 않은 야간 연구를 이어 가며, 예산에는 이미 쓴 양이 포함됩니다.",
-  "The night outlives this tab. If the server stops, resume it here: nothing is lost.":
+  "This goes on with the unfinished research, and the budget counts what that has spent.":
+    "끝나지 않은 연구를 이어 가며, 예산에는 이미 쓴 양이 포함됩니다.",
+  "It goes on when you close this tab. If the server stops, resume it here: nothing is lost.":
     "탭을 닫아도 계속됩니다. 서버가 멈추면 여기서 재개하세요. 잃는 것은 없습니다.",
-  "Start a night": "야간 연구 시작",
+  "Start research": "연구 시작",
   "Runs (40), time (8h) or cost (5usd)": "실행 횟수(40), 시간(8h) 또는 비용(5usd)",
   "rules, codex, claude or a model": "rules, codex, claude 또는 모델",
   "What the agent should aim for, or leave alone":
@@ -102,11 +102,11 @@ export const ko: Record<string, string> = {
     "범위가 있는 매개변수만 탐색합니다. 코드를 바꾸려면 에이전트와 editable 파일이 필요합니다.",
   "The agent may edit {files}.": "에이전트는 {files}을(를) 수정할 수 있습니다.",
   "Run each change without my approval": "승인 없이 각 변경 실행",
-  "A night is at work on it.": "야간 연구가 진행 중입니다.",
-  "It builds on the line's head, and not on later edits to your folder":
-    "라인의 헤드에서 이어 가며, 그 뒤에 폴더에서 고친 내용은 반영하지 않습니다",
-  "To begin a new line from the folder as it is now, use a terminal:":
-    "지금의 폴더에서 새 라인을 시작하려면 터미널을 쓰세요:",
+  "Research is running on it.": "연구가 진행 중입니다.",
+  "It builds on the changes kept so far, and not on later edits to your folder":
+    "지금까지 유지한 변경에서 이어 가며, 그 뒤에 폴더에서 고친 내용은 반영하지 않습니다",
+  "To start over from the folder as it is now, use a terminal:":
+    "지금의 폴더에서 새로 시작하려면 터미널을 쓰세요:",
   "Try changes overnight, and see which are real":
     "밤새 변경을 시도하고, 무엇이 진짜인지 확인합니다",
   confirmed: "확증됨",

@@ -16,6 +16,7 @@ type Props = {
 };
 
 export function Outcome({ of }: { of: Pick<Case, "status" | "passed" | "score" | "kind"> }) {
+  if (of.kind === "not_asked") return <span className="chip quiet">{t("not asked")}</span>;
   if (of.status === "error") return <span className="chip warn">{t("error, not counted")}</span>;
   if (of.status === "unscored") return <span className="chip quiet">{t("unscored")}</span>;
   if (of.passed == null) return <span className="chip">{figure(of.score)}</span>;

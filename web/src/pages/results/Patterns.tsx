@@ -2,7 +2,6 @@ import "./results.css";
 import { api } from "../../api/client";
 import { t } from "../../i18n";
 import { count, percent } from "../../ui/format";
-import { saysNotAsked } from "../../ui/messages";
 import { Facts, Section, Sentence } from "../../ui/parts";
 import { type Report, shortened } from "../analyze/Figures";
 
@@ -10,14 +9,15 @@ export function Patterns({ report }: { report: Report }) {
   const { data } = api.useQuery("get", "/api/evaluations/{id}/failures", {
     params: { path: { id: report.run_id }, query: { limit: 0 } },
   });
-  const patterns = data?.patterns.filter(
-    ({ examples }) => !examples.length || !examples.every(({ got }) => saysNotAsked(got)),
-  );
+  const patterns = data?.patterns.filter(({ summary }) => !summary.startsWith("not_asked:"));
+  const asked = (data?.total ?? 0) - (data?.not_asked ?? 0);
   // One kind that holds every failure is no pattern, and the list of failures says it already.
-  if (!data || !patterns?.some(({ by, count }) => by !== "kind" || count < data.total)) return null;
+  if (!data || !patterns?.some(({ by, count }) => by !== "kind" || count < asked)) return null;
   const short = shortened(report);
   const note = (
-    <small className="quiet">{t("Of all models' failures. One may be in several patterns")}</small>
+    <small className="quiet">
+      {t("Of all models' failures. A failure may be in several patterns")}
+    </small>
   );
   return (
     <Section title={t("Failure patterns")} tools={note}>
@@ -28,7 +28,7 @@ export function Patterns({ report }: { report: Report }) {
               <b>{count(pattern.count)}</b>
               <Sentence text={short(pattern.summary)} />
               {pattern.by !== "metric" && (
-                <small className="quiet">{percent(pattern.count / data.total)}</small>
+                <small className="quiet">{percent(pattern.count / asked)}</small>
               )}
             </summary>
             <div className="halves">

@@ -22,7 +22,7 @@ export const ko: Record<string, string> = {
   "No model has been asked this item.": "이 항목은 아직 어느 모델에도 묻지 않았습니다.",
   "End state": "최종 상태",
   Trajectory: "수행 과정",
-  "Of all models' failures. One may be in several patterns":
+  "Of all models' failures. A failure may be in several patterns":
     "모든 모델의 실패 기준입니다. 실패 하나가 여러 패턴에 속할 수 있습니다",
   "Failure patterns": "실패 패턴",
   "Confusion matrix": "혼동 행렬",

@@ -24,7 +24,7 @@ export function RecordView({ run }: { run: Run }) {
       <Section title={t("Parameters")}>
         <Facts of={fieldsOf(data?.params)} />
       </Section>
-      <Section title={t("Provenance")}>
+      <Section title={t("Where it came from")}>
         <Facts of={fieldsOf(data?.provenance)} />
       </Section>
     </div>

@@ -44,7 +44,7 @@ export function Welcome() {
         <div className="card stack">
           <p>
             {t(
-              "The demo compares two small real models on this CPU, then trains one and mends its overfitting. It needs no key, and downloads 1 GB once.",
+              "The demo trains a small network and mends its overfitting, then compares two small real models on this CPU. It needs no key, and downloads 1 GB once.",
             )}
           </p>
           <Spend

@@ -27,7 +27,9 @@ export function Leader({ standing, shown, all, inSweep }: Props) {
     ...(heads.size > 1 && !inSweep
       ? [t("These runs are not of one sweep or lineage, so they may not share their data.")]
       : []),
-    ...(isRefereed ? [t("Of trials in a line of research, its ledger says which count.")] : []),
+    ...(isRefereed
+      ? [t("Some runs tried changes to the code. The Research page says which of those count.")]
+      : []),
     ...standing.notes,
   ];
   const [first] = groups;

@@ -8,7 +8,7 @@ export const ko: Record<string, string> = {
   "Run the demo": "데모 실행",
   "Runs that you start in a terminal appear here as they happen.":
     "터미널에서 시작한 실행도 여기에 바로 나타납니다.",
-  "The demo compares two small real models on this CPU, then trains one and mends its overfitting. It needs no key, and downloads 1 GB once.":
+  "The demo trains a small network and mends its overfitting, then compares two small real models on this CPU. It needs no key, and downloads 1 GB once.":
     "데모는 이 CPU에서 작은 실제 모델 두 개를 비교한 뒤, 모델 하나를 학습하고 과적합을 바로잡습니다. 키가 필요 없으며 처음 한 번 1 GB를 내려받습니다.",
   "This lab is empty. Start with the demo, or with a file of your own.":
     "실험실이 비어 있습니다. 데모나 가지고 있는 파일로 시작하세요.",
@@ -74,8 +74,8 @@ export const ko: Record<string, string> = {
     "끝난 실행마다 선이 하나입니다. 진할수록 좋고, 가장 좋은 실행은 호박색입니다. 축을 따라 끌면 표가 걸러지고, 축을 누르면 풀립니다.",
   "These runs are not of one sweep or lineage, so they may not share their data.":
     "이 실행들은 같은 스윕이나 계보가 아니어서 데이터가 서로 다를 수 있습니다.",
-  "Of trials in a line of research, its ledger says which count.":
-    "연구 과정의 시도 중 어느 것이 인정되는지는 그 원장에 나옵니다.",
+  "Some runs tried changes to the code. The Research page says which of those count.":
+    "일부 실행은 코드 변경을 시도했습니다. 어느 것이 인정되는지는 연구 페이지에 나옵니다.",
   "lower is better": "낮을수록 좋음",
   "higher is better": "높을수록 좋음",
   "First by {figure} ({better}): {name}": "{figure} 기준 1위 ({better}): {name}",

@@ -65,7 +65,7 @@ export function TrainingView({ run }: { run: Run }) {
       </div>
       {report.launch && run.status === "done" && <Log run={run} />}
       <details>
-        <summary>{t("Provenance")}</summary>
+        <summary>{t("Where it came from")}</summary>
         <Facts
           of={fieldsOf({
             files: report.reading.files,
