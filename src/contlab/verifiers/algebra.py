@@ -4,7 +4,6 @@ import ast
 import atexit
 import json
 import re
-import signal
 import threading
 import time
 import unicodedata
@@ -15,6 +14,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from contlab import regexes
 from contlab.errors import missing_extra
 from contlab.verifiers import marks
 from contlab.verifiers.base import Verdict, Verifier, VerifierError, excerpt, failed, passed
@@ -23,11 +23,13 @@ from contlab.verifiers.text import Substring
 
 _PATIENCE_SECONDS = 120  # only for a stalled machine: the process limits its own CPU time
 _LATEX_READ = 3000  # characters; far longer than a final answer, and the parser is slow
-_MIXED = re.compile(
+_MIXED = regexes.lazy(
     r"(?<![\da-zA-Z.,/^_])(\d{1,9})(?:[ ~\u00a0]|\\[,;: ]| and ){0,3}"
     r"(?:(?<!\d)(\d{1,6}) ?[/\u2044] ?(\d{1,6})(?![\d/^]|\.\d)|([¼-¾⅐-⅞]))"
 )
-_PROSE = re.compile(r"(?<![\\A-Za-z{])[A-Za-z]{3,}|\$|\\boxed|\\[(\[]|[^\x00-\u03ff\u2000-\u22ff]")
+_PROSE = regexes.lazy(
+    r"(?<![\\A-Za-z{])[A-Za-z]{3,}|\$|\\boxed|\\[(\[]|[^\x00-\u03ff\u2000-\u22ff]"
+)
 
 
 class _Worker:
@@ -43,13 +45,14 @@ class _Worker:
             self._child = self._child or Child("algebra.py")
             try:
                 self._child.send({"expected": expected, "answer": answer, "latex": latex})
-                line = self._child.read(time.monotonic() + _PATIENCE_SECONDS)
+                line = self._child.answer(time.monotonic() + _PATIENCE_SECONDS)
             except BaseException:
                 self._stop()
                 raise
             if line:
                 return _verdict(json.loads(line))
-            if (status := self._stop()) != -signal.SIGPROF:
+            status = self._stop()
+            if line is not None:
                 raise VerifierError(f"The algebra process ended with status {status}.")
         return failed("mismatch", "The answer took too long to work out.", timed_out=True)
 
@@ -94,6 +97,7 @@ class SympyEquiv(_Algebra):
 
     type: Literal["sympy_equiv"] = "sympy_equiv"
     symbols: list[Annotated[str, Field(pattern=r"^[^\W\d_]\w*$")]] = Field(default_factory=list)
+    """The names of the formula's variables."""
 
     @model_validator(mode="after")
     def _expects_a_formula(self) -> Self:
@@ -164,7 +168,7 @@ _FUNCTIONS = {
 }
 _SPELLINGS = str.maketrans({"^": "**", "−": "-", "×": "*", "·": "*", "÷": "/", "{": "(", "}": ")"})
 _SUPERSCRIPT = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
-_TOKEN = re.compile(
+_TOKEN = regexes.lazy(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]{1,3})?)"
     r"|(?P<name>[^\W\d_]\w*)|(?P<sign>\*\*|[-+*/(),])|(?P<other>\S)"
 )

@@ -22,7 +22,9 @@ class Parse(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     mode: Literal["json_array", "lines", "delimiter"] = "json_array"
+    """Whether the answer is a JSON array, an element on each line, or a delimited list."""
     delimiter: str = Field(default=",", min_length=1)
+    """What stands between the elements, in the mode `delimiter`."""
 
     def split(self, text: str) -> list[Any]:
         if self.mode == "json_array":
@@ -39,11 +41,15 @@ class Elements(Verifier):
 
     expected: list[JsonValue]
     parse: Parse = Parse()
+    """How the answer splits: `mode` is json_array, lines, or delimiter with a `delimiter`."""
     element_comparator: Literal["exact_string", "case_insensitive_string", "json", "numeric"] = (
         "exact_string"
     )
+    """How two elements are compared."""
     numeric_abs_tol: Tolerance = 0
+    """Under `numeric`, the largest difference that passes."""
     numeric_rel_tol: Tolerance = 0
+    """The same, as a share of the expected number."""
 
     @model_validator(mode="after")
     def _expects_numbers(self) -> Self:
@@ -117,6 +123,7 @@ class SetEquality(Elements):
 
     type: Literal["set_equality"] = "set_equality"
     duplicates: Literal["collapse", "significant"] = "collapse"
+    """Whether a repeated element counts once, or must occur as often as expected."""
 
     def _keys(self, elements: list[Any]) -> list[Any]:
         keys = super()._keys(elements)

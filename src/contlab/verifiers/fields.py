@@ -1,20 +1,20 @@
 """The verifier for extraction: a JSON object, field by field."""
 
-import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field, JsonValue, field_validator
 
+from contlab import regexes
 from contlab.verifiers import jsontext
 from contlab.verifiers.base import Verdict, Verifier, excerpt
 from contlab.verifiers.printed import structure
 
 MAX_FIELDS = 200  # each is a metric of the run
 
-_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,30})(?:\.\d{1,30})?")  # 007 is a code, and not 7
-_GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3}){1,9}\.\d{1,30}")  # 1,234 alone may be 1.234
+_NUMBER = regexes.lazy(r"-?(?:0|[1-9]\d{0,30})(?:\.\d{1,30})?")  # 007 is a code, and not 7
+_GROUPED = regexes.lazy(r"-?[1-9]\d{0,2}(?:,\d{3}){1,9}\.\d{1,30}")  # 1,234 alone may be 1.234
 
 
 class Fields(Verifier):
@@ -25,6 +25,7 @@ class Fields(Verifier):
     type: Literal["fields"] = "fields"
     expected: dict[str, JsonValue] = Field(min_length=1)
     case_sensitive: bool = False
+    """Letter case must match in values that are text."""
 
     @classmethod
     def expecting(cls, target: str, spec: dict[str, Any]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from contlab import regexes
 from contlab.verifiers import jsontext, marks
 from contlab.verifiers.base import Verdict, Verifier, excerpt, failed, passed
 from contlab.verifiers.targets import elements
@@ -17,20 +18,20 @@ NO_CLASS = "(none)"
 MAX_CLASSES = 1000  # more different targets are answers, not classes
 
 _KEYS = ("label", "class", "category", "intent", "sentiment", "classification", "prediction")
-_MARK = re.compile(
+_MARK = regexes.lazy(
     "".join(f"(?<!{word} )" for word in ("secondary", "second", "possible", "alternative", "other"))
     + rf"\b(?:{'|'.join(_KEYS)})[*_\"' ]{{0,4}}(?::|=|is\b)"
     + r"|(?<!not )(?<!n't )(?<!not be )\b(?:classif(?:y|ied)|categori[sz]ed?)(?: \w+){0,3}? as\b"
 )
 # What stands as a value under any name: in quotes, in a tag, or after the reply's first words.
-_VALUE = re.compile(
+_VALUE = regexes.lazy(
     r"""[:=] ?["']([^"'\n]{1,100})["']|>([^<>]{1,100})</|\A[\w* ]{1,30}:([^.\n]{1,100})"""
 )
-_NEXT_QUESTION = re.compile(r"\n(?:Text|Ticket|Input|Review|Message|Question|Q|Sentence|Email):")
-_REASON = re.compile(r" (?:because|since) [^.\n]*")
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")  # Thai, Japanese, Chinese
+_NEXT_QUESTION = regexes.lazy(r"\n(?:Text|Ticket|Input|Review|Message|Question|Q|Sentence|Email):")
+_REASON = regexes.lazy(r" (?:because|since) [^.\n]*")
+_UNSPACED = regexes.lazy("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")  # Thai, Japanese, Chinese
 _WRAPPING = " *_`\"'“”‘’.!:()[]"
-_NEGATION = re.compile(
+_NEGATION = regexes.lazy(
     r"(?:(?:\b(?:not|non|no|never|neither|nor|than|\d out of)|n't) "
     r"(?:about |(?:be )?(?:classif|categori)\w+ (?:\w+ ){0,3}as )?(?:(?:an?|the|\w+ly) )?"
     r"|[不非没]是?)[*`\"'“‘]{0,3}\Z"

@@ -47,9 +47,13 @@ class NumericTolerance(Verifier):
     type: Literal["numeric_tolerance"] = "numeric_tolerance"
     expected: Annotated[Any, PlainValidator(_expected, json_schema_input_type=float | str)]
     abs_tol: Tolerance = 0
+    """The largest difference that passes."""
     rel_tol: Tolerance = 0
+    """The same, as a share of the expected number: 0.01 is 1%."""
     allow_thousands_separator: bool = False
+    """Accept digits in groups, as in 1,200."""
     nan_matches_nan: bool = False
+    """NaN passes where NaN is expected."""
     decimal_mark: DecimalMark = Field(
         default=".", description="Of the target and the reply. Left out, the column settles it."
     )

@@ -15,6 +15,7 @@ class JsonSchema(Verifier):
 
     type: Literal["json_schema"] = "json_schema"
     rules: dict[str, JsonValue] | bool = Field(alias="schema")
+    """The JSON Schema. A `$ref` may not be remote."""
 
     @classmethod
     def equal_to(cls, value: Any) -> Self:

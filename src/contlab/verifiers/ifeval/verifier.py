@@ -29,7 +29,9 @@ class IfEval(Verifier):
 
     type: Literal["ifeval"] = "ifeval"
     normalization: Literal["NFC", "NFD", "NFKC", "NFKD", "none"] = "none"
+    """None by default, since the benchmark reads the reply as it is."""
     instruction_id_list: list[str] = Field(min_length=1)
+    """The instructions, by their ids in IFEval."""
     kwargs: list[Settings] = Field(
         default=[], validate_default=True, description="One for each instruction. Null is absent."
     )
