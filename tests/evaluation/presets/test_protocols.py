@@ -1,10 +1,10 @@
 import json
-import re
 from pathlib import Path
 
 import pytest
 
 from contlab.evaluation.stored import Evaluation
+from tests.docs.pages import Page
 from tests.support.server import Say
 from tests.support.suites import results, saved
 
@@ -121,9 +121,8 @@ def test_the_list_has_the_thirteen_and_the_users_own(cli):
     assert "ours (yours)" in cli("presets").out
 
 
-def test_the_preset_in_the_manual_works(cli, server, store, request):
-    manual = (request.config.rootpath / "docs/presets.md").read_text()
-    own(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1], "tickets")
+def test_the_preset_in_the_manual_works(cli, server, store):
+    own(Page("presets").texts("yaml")[0], "tickets")
     name = saved({"ticket": "T-1", "text": "Refund me", "team": "billing", "notes": "x"})
     server.respond = lambda call: "Billing.\nTicket: Help"
     assert cli("compare", name, "--preset", "tickets", "-m", server.model()).code == 0
