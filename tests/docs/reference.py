@@ -9,10 +9,12 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Literal, Union, get_args, get_origin
 
+import docstring_parser
 from pydantic import BaseModel
 from pydantic_core import to_json
 
 import contlab
+from contlab.cli.commands import GROUPS, examples
 from contlab.evaluation import eval_file
 from contlab.knowledge.corpus import read_corpus
 from contlab.knowledge.records import Knob, MetricRule
@@ -111,12 +113,18 @@ def _argument(argument):
 
 def cli():
     yield "# Commands"
-    yield "This page is generated from each command's `--help`."
-    for command, app, arguments in commands():
-        yield f"## {command}"
-        yield _prose(app.help.partition("\n\n")[0])
-        if arguments:
-            yield _table(["Argument", "Meaning"], map(_argument, arguments))
+    yield "This page is generated from each command's `--help`, with its examples."
+    found = list(commands())
+    for job, listed in GROUPS.items():
+        yield f"## {job}"
+        for name in listed:
+            for command, app, arguments in (e for e in found if e[0].split()[1] == name.name):
+                yield f"### {command}"
+                about = docstring_parser.parse(app.default_command.__doc__)
+                yield from filter(None, [about.short_description, about.long_description])
+                yield "\n".join(f"- `{line}`" for line in examples(command.partition(" ")[2]))
+                if arguments:
+                    yield _table(["Argument", "Meaning"], map(_argument, arguments))
 
 
 def python():
