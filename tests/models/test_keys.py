@@ -112,7 +112,7 @@ def test_an_unknown_authority_is_named_and_once_trusted_gets_the_key(cli, proxy,
 
 
 def test_plain_http_goes_through_a_proxy_only_without_a_key(cli, proxy, server, monkeypatch):
-    monkeypatch.setattr("contlab.models.http._LOOPBACK", ())
+    monkeypatch.setattr("contlab.models.network._LOOPBACK", ())
     point_at(server.origin, monkeypatch)
     assert cli("compare", echoes(1), "-m", "openai/m", "-m", "anthropic/m").code == 0
     assert (len(server.calls), proxy.heard) == (2, [])

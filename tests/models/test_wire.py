@@ -1,6 +1,9 @@
 """What servers really send, read over the real protocol."""
 
+import asyncio
+import gzip
 import json
+import socket
 
 import pytest
 from aiohttp import web
@@ -66,6 +69,14 @@ NO_REPLY = {
 }
 
 
+@pytest.fixture(params=["libcurl", "aiohttp"])
+def either_client(request, monkeypatch):
+    """On Linux plain HTTP goes through libcurl, and so would never meet the other client."""
+    if request.param == "aiohttp":
+        monkeypatch.setattr("contlab.models.http._HAS_LIBCURL", False)
+
+
+@pytest.mark.usefixtures("either_client")
 @pytest.mark.parametrize("fault", NO_REPLY)
 async def test_what_is_no_reply_is_retried_and_never_cached(ask, server, fault):
     server.respond = NO_REPLY[fault]
@@ -174,6 +185,7 @@ async def test_half_a_character_can_be_stored(ask, server):
     assert (await ask()).text == "cut \ufffd"
 
 
+@pytest.mark.usefixtures("either_client")
 async def test_a_redirect_is_not_followed(ask, server):
     server.respond = lambda call: web.Response(status=307, headers={"Location": "/v1/messages"})
     with pytest.raises(CallError, match="HTTP 307"):
@@ -243,3 +255,76 @@ async def test_a_server_that_hangs_up_after_a_stream_loses_no_call(server):
     finally:
         await provider.close()
     assert (texts, len(server.calls)) == (["hi"] * 3, 3)
+
+
+@pytest.fixture
+async def provider(server, either_client):
+    yield (resolved := resolve(server.model()).provider)
+    await resolved.close()
+
+
+async def test_calls_share_connections_and_each_gets_its_own_reply(server, provider):
+    ports = set()
+
+    def respond(call):
+        ports.add(call.request.transport.get_extra_info("peername"))
+        assert "Expect" not in call.headers
+        return call.prompt
+
+    server.respond = respond
+    for size in (1, 1_500_000, 1):
+        said = [f"{number}é" * (size if number < 2 else 1) for number in range(8)]
+        requests = [Request([{"role": "user", "content": each}]) for each in said]
+        replies = await asyncio.gather(*map(provider.complete, requests))
+        assert [reply.text for reply in replies] == said
+    assert len(ports) <= 8
+
+
+async def test_a_call_is_not_sent_again_behind_the_budgets_back(server, provider):
+    await provider.complete(Request(HELLO))
+    server.respond = lambda call: call.request.transport.close() or "lost"
+    with pytest.raises(CallError, match=r"connection to .* broke") as raised:
+        await provider.complete(Request(HELLO))
+    assert (raised.value.transient, len(server.calls)) == (True, 2)
+
+
+async def test_a_cancelled_call_hangs_up_and_spoils_no_later_one(server, provider):
+    server.respond = lambda call: asyncio.sleep(60) if call.number == 1 else "second"
+    call = asyncio.create_task(provider.complete(Request(HELLO)))
+    async with asyncio.timeout(20):
+        while not server.in_flight:
+            await asyncio.sleep(0.002)
+        call.cancel()
+        while server.in_flight:
+            await asyncio.sleep(0.002)
+    assert (await provider.complete(Request(HELLO))).text == "second"
+
+
+@pytest.mark.parametrize("size", [100, 100_000])
+async def test_the_limit_on_size_is_of_the_unpacked_body(server, provider, monkeypatch, size):
+    monkeypatch.setattr("contlab.models.network.MAX_BODY_BYTES", 50_000)
+    body = gzip.compress(json.dumps(Say("a" * size).for_openai()).encode())
+    server.respond = lambda call: web.Response(body=body, headers={"Content-Encoding": "gzip"})
+    if size == 100:
+        assert (await provider.complete(Request(HELLO))).text == "a" * size
+    else:
+        with pytest.raises(CallError, match="larger than the limit"):
+            await provider.complete(Request(HELLO))
+
+
+@pytest.mark.parametrize("name", ["Retry-After", "retry-after"])
+async def test_a_wait_is_read_from_its_header_in_any_case(server, provider, name):
+    server.respond = lambda call: refuse(429, **{name: 7})
+    with pytest.raises(CallError) as raised:
+        await provider.complete(Request(HELLO))
+    assert raised.value.retry_after == 7
+
+
+@pytest.mark.usefixtures("either_client")
+async def test_a_server_that_is_not_running_is_named(ask):
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        origin = f"http://127.0.0.1:{unheard.getsockname()[1]}"
+        with pytest.raises(CallError, match=f"Cannot reach {origin}.*running") as raised:
+            await ask(name=f"m@{origin}/v1")
+    assert raised.value.model_down and " ms" not in str(raised.value)

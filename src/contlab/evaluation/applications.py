@@ -1,6 +1,5 @@
 """The user's own application as a variant: a function named by its file, or an HTTP endpoint."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from contlab.models.calls import Model
 from contlab.models.endpoints import with_settings
 from contlab.models.function import reference_model
 from contlab.models.imports import is_reference
+from contlab.system.paths import relative
 from contlab.workspace import as_text
 
 
@@ -45,7 +45,7 @@ def resolved(plan: Plan, name: str, to_call: bool) -> Model | None:
 
 def from_lab(path: Path) -> str:
     """So that a project and its lab can move together."""
-    return as_text(os.path.relpath(path, settings.home().resolve()))
+    return as_text(relative(path, settings.home().resolve()))
 
 
 def folder_of(plan: Plan) -> Path | None:

@@ -14,13 +14,18 @@ from contlab.registry import Table
 from contlab.stats.drop import DropTest
 
 
-def scores_of(baseline: Evaluation, model: str) -> dict[str, float]:
-    """By the item's hash, with its samples and copies averaged."""
+def check_baseline(baseline: Evaluation) -> None:
     if baseline.plan.selected_on_failure or is_partial(baseline):
+        rest = "" if baseline.plan.selected_on_failure else " `contlab resume` asks the rest."
         raise InputError(
             f"The items of run {baseline.run.run_id} were chosen by earlier results, so it cannot "
-            "be a baseline. Name a run of the whole dataset."
+            f"be a baseline. Name a run of the whole dataset.{rest}"
         )
+
+
+def scores_of(baseline: Evaluation, model: str) -> dict[str, float]:
+    """By the item's hash, with its samples and copies averaged."""
+    check_baseline(baseline)
     scores = defaultdict(list)
     for result in baseline.results.values():
         if result.variant == model and (score := _score(result)) is not None:
@@ -80,9 +85,12 @@ class BaselineRule:
             await self._moved.wait()
         return bool(self.test.asked[unit]) and not self.test.reason
 
-    def is_owed(self, key: str) -> bool:
+    def owes(self) -> bool:
         """Where the items ran out undecided, those that were put off are asked after all."""
-        return self.test.reason == "items" and self._awaited[self._unit_of[cell_parts(key)[0]]] > 0
+        return self.test.reason == "items" and bool(self._awaited.any())
+
+    def is_owed(self, key: str) -> bool:
+        return bool(self._awaited[self._unit_of[cell_parts(key)[0]]] > 0)
 
 
 def _score(result: Result) -> float | None:

@@ -71,7 +71,7 @@ class Attempts:
             result = before
         else:
             result = _result(cell, await self._attempt(key, cell))
-        if not (self._measuring and result.replies):
+        if not (self._measuring and self._measuring.has_work(result)):
             return result
 
         async def grade(number: int, judge: Judge, item: Item, reply: Reply) -> Outcome:

@@ -4,13 +4,14 @@ import re
 from array import array
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from hashlib import blake2b
 from typing import Any
 from unicodedata import normalize
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from contlab.evaluation.datasets.columns import digest
 from contlab.evaluation.plan import Plan
 from contlab.evaluation.records import AGENT_COLUMNS, CHOICE_COLUMNS, Item
 
@@ -18,6 +19,7 @@ Positions = NDArray[np.intp]
 
 _FIELD = re.compile(r"\{([^{}\n]+)\}")
 _TOKEN = re.compile(r"\w+|\S")
+_canonical = msgspec.json.Encoder(order="sorted", enc_hook=str).encode
 
 
 @dataclass(frozen=True)
@@ -58,13 +60,12 @@ def find_copies(items: Iterable[Item], plan: Plan, *, any_target: bool = False) 
     contents, clusters = array("Q"), array("q")
     first_of: dict[str, int] = {}
     for at, item in enumerate(items):
-        expected = [item.target or item.verifier, item.script.get("expect")]
-        asked = [item.input, item.script.get("system"), item.script.get("turns")]
-        asked += [item.tags.get(name) for name in quoted]
-        asked += [item.script.get("context")]  # of an imported item: its files, images and the like
-        asked += [item.script[name] for name in AGENT_COLUMNS if name in item.script]
-        content = [_loose(asked), item.script.get("tools"), any_target or _loose(expected)]
-        contents.append(int(digest(content), 16))
+        content = [_loose(item.input), any_target or _loose(item.target or item.verifier)]
+        if quoted:
+            content += [_loose(item.tags.get(name)) for name in quoted]
+        if item.script and (script := _loose_script(item.script, any_target)):
+            content.append(script)
+        contents.frombytes(blake2b(_canonical(content), digest_size=8).digest())
         clusters.append(at if item.cluster is None else first_of.setdefault(item.cluster, at))
     _, first, same = np.unique(contents, return_index=True, return_inverse=True)
     return Copies(first[same], _joined(first[same], np.asarray(clusters, np.intp)))
@@ -74,6 +75,13 @@ def copy_weights(originals: NDArray[Any]) -> NDArray[np.float64]:
     """A weight for each entry, such that those with the same original sum to 1."""
     _, group, sizes = np.unique(originals, return_inverse=True, return_counts=True)
     return np.asarray(1 / sizes[group])
+
+
+def _loose_script(script: dict[str, Any], any_target: bool) -> dict[str, Any]:
+    # `context` is of an imported item: its files, images and the like.
+    names = ("system", "turns", "context", *AGENT_COLUMNS, *(() if any_target else ("expect",)))
+    found = {name: _loose(script.get(name)) for name in names} | {"tools": script.get("tools")}
+    return {name: value for name, value in found.items() if value is not None}
 
 
 def _loose(value: Any) -> Any:

@@ -13,10 +13,9 @@ from typing import Any
 from contlab import confinement, progress
 from contlab.errors import InputError
 from contlab.evaluation import protocols
-from contlab.evaluation.acting.cautions import idle_columns
-from contlab.evaluation.acting.plan import SUITE as AGENT_SUITE
 from contlab.evaluation.datasets import Dataset, select
 from contlab.evaluation.datasets.dataset import refuse
+from contlab.evaluation.equipment import equipment_for
 from contlab.evaluation.given import GivenReplies, are_all_given, reply_columns
 from contlab.evaluation.judge import conversations
 from contlab.evaluation.judge.grading import check_rubric
@@ -32,6 +31,7 @@ from contlab.evaluation.stored import Evaluation
 from contlab.evaluation.suites import suite_for, suite_name
 from contlab.models.imports import is_reference
 from contlab.verifiers.base import excerpt
+from contlab.verifiers.specs import TYPES
 from contlab.verifiers.targets import NumberColumn
 
 MAX_VARIANTS = 100  # every pair is tested, which is 4,950 tests
@@ -99,7 +99,7 @@ def draft(
         kept = (item for position, item in enumerate(items) if position in chosen)
         items = _Spool(noting_left_out(kept, plan))
     plan.dataset.items = len(items)
-    _equip(plan, items, dataset.path)
+    equipment_for(plan).prepare(items, dataset.path)
     warn(plan)
     return Draft(plan, items, dataset.path, function, None, given, metrics.functions)
 
@@ -120,18 +120,9 @@ def redraft(source: Evaluation, variants: Sequence[Variant], *, allow_code: bool
     located = by_id(source.items.values())
     items = _Spool(noting_left_out(checked(located, plan, allow_code), plan))
     (given := GivenReplies(variants)).check(items, plan, whole=False)
-    _equip(plan, items)
+    equipment_for(plan).prepare(items)
     warn(plan)
     return Draft(plan, items, given=given)
-
-
-def _equip(plan: Plan, items: Iterable[Item], dataset: Path | None = None) -> None:
-    if plan.suite == AGENT_SUITE:
-        from contlab.evaluation.acting.toolboxes import equip
-
-        equip(plan, items, dataset)
-    else:
-        plan.warnings += [each for each in idle_columns(items) if each not in plan.warnings]
 
 
 def checked(
@@ -181,9 +172,17 @@ def checked(
 
 def check_confinement(items: Iterable[Item], plan: Plan) -> None:
     """Before a run goes on, since it may have begun on a system that could confine its code."""
-    if confinement.refusal():
-        for _ in checked(by_id(items), plan.model_copy(deep=True), True):
-            pass
+    names = [name for name, kind in TYPES.items() if kind.executable]
+    run_wide = repr([plan.verifier, plan.metrics])
+
+    def may_run_code(item: Item) -> bool:
+        specs = f"{run_wide}{item.verifier}{item.script}"
+        return any(name in specs for name in names)
+
+    for item in filter(may_run_code, items):
+        if not confinement.refusal():  # asked no sooner, as it starts a process to find out
+            return
+        next(checked(by_id([item]), plan.model_copy(deep=True), True))
 
 
 def by_id(items: Iterable[Item]) -> Iterator[tuple[str, Item]]:

@@ -24,7 +24,7 @@ Cells = Collection[tuple[str, str, int]]
 """Each as its item's id, its variant's name and its sample."""
 
 
-class ModelEstimate(BaseModel):
+class ModelEstimate(BaseModel, defer_build=True):
     model: str
     planned_calls: int = 0
     cached: int = 0
@@ -46,7 +46,7 @@ class ModelEstimate(BaseModel):
             self.cost = (self.cost or 0) + model.price(tokens, written, 0)
 
 
-class SampleSize(BaseModel):
+class SampleSize(BaseModel, defer_build=True):
     difference: float
     items_needed: int
     """To show a true difference of that size four times in five."""
@@ -57,7 +57,7 @@ class SampleSize(BaseModel):
     message: str
 
 
-class Estimate(BaseModel):
+class Estimate(BaseModel, defer_build=True):
     dry_run: bool = True
     calls: int = 0
     items: int

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from contlab import regexes
 from contlab.errors import InputError
 from contlab.evaluation.datasets.rows import parse_json
 from contlab.evaluation.plan import Notice, Plan, Variant
@@ -15,19 +16,19 @@ from contlab.models.imports import is_reference
 from contlab.models.stored import stored_source
 
 # Both match a name without its spaces, hyphens and underscores.
-_TEXT = re.compile(
+_TEXT = regexes.lazy(
     r"(answer|mcq?|multiple)?(option|choice)s?([a-j]|\d+|texts?|list)?"
     r"|(op|answer)?[a-j]|answer\d|(ending|alternative|candidate)s|(ending|sol)\d|possibleanswers"
     r"|(retrieved|retrieval|reference|source|reading)?"
     r"(context|ctx|passage|paragraph|document|article)s?(\d+|text)?"
     r"|story|background|premise|hypothesis|table|instructions?|question"
 )
-_MEDIA = re.compile(
+_MEDIA = regexes.lazy(
     r"(question|input)?(image|img|picture|photo|figure|diagram|screenshot|audio|video)s?"
     r"(\d+|urls?|uri|paths?|file|filename|name|bytes|base64|b64|data)?"
 )
-_OPTION = re.compile(r"(op|answer)?([a-j]|\d)")
-_FILE = re.compile(r"://|^data:|\.\w{3,4}\b|\(\d+ bytes\)|^[\w+/=]{64,}$")
+_OPTION = regexes.lazy(r"(op|answer)?([a-j]|\d)")
+_FILE = regexes.lazy(r"://|^data:|\.\w{3,4}\b|\(\d+ bytes\)|^[\w+/=]{64,}$")
 
 
 def noting_left_out(items: Iterable[Item], plan: Plan) -> Iterator[Item]:

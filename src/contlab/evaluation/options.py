@@ -42,13 +42,16 @@ class CallOptions(Limits, ConfinementOptions):
 
 class ScoreOptions(CallOptions):
     verifier: GivenVerifier = None
-    """A shorthand such as exact (the default), number or label; a spec file; or file.py:fn."""
+    """How a reply is scored: exact (the default), number, choice, contains, json, qa, f1, label,
+    fields, chrf, math, a YAML or JSON file, or file.py:FUNCTION."""
     metrics: GivenMetrics = ()
-    """A further figure, as [NAME=]VERIFIER. Also recall, mrr, or with a judge, faithfulness."""
+    """Another score to report, as [NAME=]VERIFIER. Also recall, mrr, or with --judge,
+    faithfulness."""
     judge: str | None = None
     """Score with this model and a rubric, in place of a verifier."""
     rubric: Path | None = None
-    """faithfulness, relevance, correctness, or a file. `Accuracy (1-10)` in it is a dimension."""
+    """What the judge is told: faithfulness, relevance, correctness, or a file. A line such as
+    `Accuracy (1-10)` in it gets its own score."""
     rubric_text: str | None = None
     """The rubric itself, in place of a file."""
 
@@ -62,7 +65,7 @@ class ColumnOptions(PromptOptions):
     input: str | None = None
     """The column that holds the question."""
     target: str | None = None
-    """The column that holds the reference. Several, with commas between, make a JSON object."""
+    """The column with the expected answer. Several, with commas between, make a JSON object."""
     preset: str | None = None
     """Read and score the dataset as this benchmark (see `presets`); none, to read it as it is."""
 
@@ -71,9 +74,9 @@ class VariantOptions(PromptOptions):
     system: str | None = None
     """A system prompt."""
     max_tokens: int | None = None
-    """The cap on each reply. [default: 1024]"""
+    """The most tokens in each reply. [default: 1024]"""
     temperature: float | None = None
-    """For sampling. [default: 0]"""
+    """The sampling temperature. [default: 0]"""
     params: dict[str, Any] = {}
     """Anything else that the server takes, each as JSON or plain text."""
     variants: Annotated[Path | list[Variant] | None, Plain(Path)] = None
@@ -82,7 +85,7 @@ class VariantOptions(PromptOptions):
 
 class Options(VariantOptions, ColumnOptions, ScoreOptions, AgentOptions):
     limit: int | None = None
-    """Use a seeded, balanced sample of this many items."""
+    """Ask only this many items, sampled with --seed and balanced over the dataset's tags."""
     samples: int = 1
     """Ask each item this many times."""
     shots: int | None = None
@@ -96,7 +99,7 @@ class Options(VariantOptions, ColumnOptions, ScoreOptions, AgentOptions):
     until_decided: bool = False
     """Drop each model once it is beaten, and stop when the answer is known."""
     margin: float | None = Field(None, ge=0, le=0.5)
-    """With until-decided, stop when the rest are this close. [default: 0.02]"""
+    """With --until-decided, stop when the rest are this close. [default: 0.02]"""
 
 
 def metrics_of(options: ScoreOptions) -> Metrics:
@@ -155,7 +158,7 @@ def variants_of(models: Models, options: VariantOptions) -> list[Variant]:
     ]
 
 
-class _VariantsFile(BaseModel):
+class _VariantsFile(BaseModel, defer_build=True):
     variants: list[Variant]
 
 

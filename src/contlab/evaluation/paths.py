@@ -14,6 +14,7 @@ from contlab.evaluation.options import named_models
 from contlab.evaluation.plan import Variant
 from contlab.models import imports
 from contlab.models.sources import is_own
+from contlab.system.paths import relative
 
 _NO_PATHS = ("prompt", "system", "rubric_text", "params", "input", "target", "tags", "name", "http")
 _NAMED = re.compile(r"(?i)((?:[\w@ -]+=)?(file/|local/|hf/)?)([^\n]{1,1000})")
@@ -79,7 +80,7 @@ class _Move:
         if imports.is_reference(name):
             with suppress(InputError):
                 if is_own((found := imports.locate(name, self.source)).file):
-                    return f"{lead}{os.path.relpath(found.file, self.to)}:{found.name}"
+                    return f"{lead}{relative(found.file, self.to)}:{found.name}"
             return given
         # A bare word is a shorthand, even where a file has its name.
         may_be_path = provider or re.search(r"[./]", name)
@@ -88,4 +89,4 @@ class _Move:
 
     def _path(self, name: str | Path) -> str:
         is_absolute = Path(name).expanduser().is_absolute()
-        return str(name) if is_absolute else os.path.relpath(self.source / name, self.to)
+        return str(name) if is_absolute else relative(self.source / name, self.to)

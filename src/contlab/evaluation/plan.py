@@ -62,7 +62,7 @@ class Variant(BaseModel):
         return Request(messages, cap, temperature, params, tools, sample, **more)
 
 
-class DatasetRecord(BaseModel):
+class DatasetRecord(BaseModel, defer_build=True):
     """Where the items came from. The run keeps its own copy of them."""
 
     name: str
@@ -73,7 +73,7 @@ class DatasetRecord(BaseModel):
     """How many the run holds, after any limit."""
 
 
-class Judge(BaseModel):
+class Judge(BaseModel, defer_build=True):
     model: str
     rubric: str
     api_key_env: str | None = None
@@ -86,7 +86,7 @@ class Judge(BaseModel):
         return f"judge {self.model}"
 
 
-class MetricSpec(BaseModel):
+class MetricSpec(BaseModel, defer_build=True):
     """A further figure on each reply. One of `verifier`, `judge`, `function` and `retrieval`."""
 
     verifier: Any = None
@@ -104,7 +104,7 @@ class MetricSpec(BaseModel):
     direction: Literal["max", "min"] = "max"
 
 
-class Protocol(BaseModel):
+class Protocol(BaseModel, defer_build=True):
     """How a published benchmark is asked and scored, as a report names it."""
 
     name: str
@@ -116,20 +116,20 @@ class Protocol(BaseModel):
     """What an empty reply stands for, where some questions have no answer."""
 
 
-class Baseline(BaseModel):
+class Baseline(BaseModel, defer_build=True):
     source: str
     """A run's id, or a file's name."""
     model: str
 
 
-class Notice(BaseModel):
+class Notice(BaseModel, defer_build=True):
     """A warning beside a result."""
 
     code: str
     message: str
 
 
-class Plan(BaseModel):
+class Plan(BaseModel, defer_build=True):
     version: int = 1
     dataset: DatasetRecord
     variants: list[Variant]

@@ -1,7 +1,8 @@
 """The two rows that every evaluation keeps, whatever its suite: items and results."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import Any, Literal
 
 from contlab.models.calls import Message, Reply
@@ -46,9 +47,16 @@ class Item:
     given: dict[str, Any] = field(default_factory=dict)
     """The columns that hold replies made elsewhere. They are no part of the question."""
 
+    def __reduce__(self) -> tuple[type["Item"], tuple[Any, ...]]:
+        """A draft pickles every item, and the default for a dataclass takes thrice as long."""
+        return Item, _ITEM_FIELDS(self)
+
     @property
     def reference(self) -> Target | None:
         return None if self.target is None else Target(self.target, self.listed, self.decimal_mark)
+
+
+_ITEM_FIELDS = attrgetter(*(each.name for each in fields(Item)))
 
 
 def row_of(item: Item) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Start and resume an evaluation. Every workflow that asks a model comes through here."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -10,10 +9,10 @@ from typing import Unpack
 
 from contlab import progress
 from contlab.errors import InputError, StoreError
-from contlab.evaluation.acting.plan import SUITE as AGENT_SUITE
 from contlab.evaluation.cells import Attempts, Results, lane
 from contlab.evaluation.datasets import file_hash
 from contlab.evaluation.drafts import Draft, check_confinement
+from contlab.evaluation.equipment import equipment_for
 from contlab.evaluation.images import SUITE as IMAGE_SUITE
 from contlab.evaluation.images import ImageJournal, Images
 from contlab.evaluation.judge.grading import Grader
@@ -38,6 +37,7 @@ from contlab.models.client import ModelClient, then_close
 from contlab.models.limits import Limits
 from contlab.registry import Store
 from contlab.registry.records import RunLabels
+from contlab.system.paths import relative
 from contlab.verifiers.base import VERIFIER_VERSION
 from contlab.workspace import as_text
 
@@ -78,7 +78,7 @@ def resume(
     evaluation.plan.keeps_verdicts = False  # what is asked now has no verdict to keep
     scorers = Scorers(function, metrics or {}).completed(evaluation.plan)
     _check_unchanged(evaluation, models, scorers.verifier)
-    check_confinement(evaluation.items.values(), evaluation.plan)
+    check_confinement(evaluation.items, evaluation.plan)
     with reopen(evaluation.store, evaluation.run):
         # Were this process killed, the old figures would pass for the current ones.
         evaluation.store.update(evaluation.run.run_id, summary={})
@@ -112,18 +112,15 @@ def created(
     if plan.selected_on_failure:
         plan.margin = None
     if draft.path:
-        plan.dataset.path = as_text(os.path.relpath(draft.path.resolve(), store.home.resolve()))
+        plan.dataset.path = as_text(relative(draft.path.resolve(), store.home.resolve()))
     fields.setdefault("name", plan.dataset.name)
     code = {name: model.provenance for name, model in models.items() if model.provenance}
     fields["provenance"] = {
         "dataset_hash": plan.dataset.hash,
         **fields.get("provenance", {}),
         **({"code": code} if code else {}),
+        **(equipment_for(plan).provenance() if kind == "compare" else {}),
     }
-    if kind == "compare" and plan.suite == AGENT_SUITE:
-        from contlab.evaluation.acting import toolboxes
-
-        fields["provenance"] = {**fields["provenance"], **toolboxes.provenance(plan)}
     names = [variant.name for variant in plan.variants]
     with store.start(kind, params=dict(plan), models=names, **fields) as run:
         evaluation, origins = Evaluation(store, run), Origins()
@@ -165,15 +162,12 @@ async def fill(
         measuring = Measuring(plan, scoring, scorers.metrics, scorers.kept, client.limits.timeout)
         tasks = {v.name: stack.enter_context(progress.task(v.name, each)) for v in plan.variants}
         results = Results(evaluation, writer, tasks, rescored is not None)
-        actor = None
-        if plan.suite == AGENT_SUITE:
-            from contlab.evaluation.acting.actor import actor_for
-
-            actor = actor_for(evaluation, scoring, writer, None if rescored else client.limits)
+        limits = None if rescored else client.limits
+        actor = equipment_for(plan).actor(evaluation, scoring, writer, limits)
         work = Attempts(plan, suite, client, models, replies, grader, measuring, rescored, actor)
         lanes = [lane(evaluation, number) for number in range(len(plan.variants))]
         await run_cells(lanes, work, results, width, partial(stop_asking, client))
-        if plan.baseline and (rule := results.stopping):
+        if (rule := results.stopping) and rule.owes():
             results.stopping = None
             owed = (cell for cell in lane(evaluation, 0) if rule.is_owed(cell[0]))
             await run_cells([owed], work, results, width, partial(stop_asking, client))
@@ -297,10 +291,7 @@ def _check_unchanged(
             "Restore it to resume, or start a new run."
         )
     check_same_models(run_id, plan, models)
-    if plan.suite == AGENT_SUITE:
-        from contlab.evaluation.acting.toolboxes import check_same_tools
-
-        check_same_tools(run_id, plan)
+    equipment_for(plan).check_unchanged(run_id)
     if plan.verifier_function and not function:
         raise InputError(
             f"Run {run_id} is scored by the Python function {plan.verifier_function}. "

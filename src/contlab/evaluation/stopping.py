@@ -21,8 +21,11 @@ class Rule(Protocol):
 
     async def admit(self, key: str) -> bool: ...
 
+    def owes(self) -> bool:
+        """Whether cells that were not admitted are to be asked, now that the others have been."""
+        return False
+
     def is_owed(self, key: str) -> bool:
-        """Whether a cell that was not admitted is to be asked once the others have been."""
         return False
 
 

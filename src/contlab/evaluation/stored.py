@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from itertools import chain, groupby
 
 from contlab.errors import StoreError
+from contlab.evaluation.kinds import KINDS as KINDS
 from contlab.evaluation.plan import Plan
 from contlab.evaluation.records import Item, Labels, Result
 from contlab.models.calls import Reply
 from contlab.registry import Run, Store, Table
-
-KINDS = ("compare", "rescore")
-"""The kinds of run that are evaluations."""
 
 
 def item_key(position: int) -> str:
@@ -38,10 +36,10 @@ class Evaluation:
             raise StoreError(f"Run {run.run_id} was made by a newer contlab. Upgrade to open it.")
         self.store, self.run = store, run
         self.plan = Plan.model_validate(run.params)
-        self.items = Table(store, run.run_id, "items", Item)
-        self.replies = Table(store, run.run_id, "replies", Reply)
-        self.rulings = Table(store, run.run_id, "rulings", Reply)
-        self.results = Table(store, run.run_id, "results", Result)
+        self.items = Table(store, run.run_id, "items", Item, plain=True)
+        self.replies = Table(store, run.run_id, "replies", Reply, plain=True)
+        self.rulings = Table(store, run.run_id, "rulings", Reply, plain=True)
+        self.results = Table(store, run.run_id, "results", Result, plain=True)
 
     @classmethod
     def find(cls, store: Store, ref: str) -> "Evaluation":
@@ -54,7 +52,7 @@ class Evaluation:
 
     def labels(self) -> Iterator[Labels]:
         """In the order of the items."""
-        return Table(self.store, self.run.run_id, "items", Labels).values()
+        return Table(self.store, self.run.run_id, "items", Labels, plain=True).values()
 
     def paid(self) -> Iterator[Reply]:
         """The replies that this run paid for, its judge's among them."""

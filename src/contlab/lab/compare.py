@@ -66,11 +66,11 @@ class CompareOptions(_FromFile, Options):
     models: GivenModels = Field(default=(), kw_only=False)
     """Each as PROVIDER/NAME, NAME@URL, app.py:FUNCTION, column/COLUMN or file/PATH."""
     baseline: Annotated[str | Path | None, Plain(str | None)] = None
-    """With until-decided, ask one model against this run, exported file or `previous`."""
+    """With --until-decided, ask one model against this run, exported file or `previous`."""
     baseline_model: str | None = None
     """The model of the baseline. [default: its only one, or the one of the same name]"""
     difference: float | None = Field(None, gt=0, le=1)
-    """For an estimate, the difference that you want to be able to show. [default: 0.05]"""
+    """With --estimate, the difference in accuracy that you want to detect. [default: 0.05]"""
 
 
 def from_file(path: Path, written: Mapping[str, Any], given: Mapping[str, Any]) -> CompareOptions:

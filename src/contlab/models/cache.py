@@ -7,14 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
-from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from contlab import progress
+from contlab.codec import Codec
 from contlab.models.calls import Model, Reply, Request
 
 FORMAT = 1
-_REPLY = TypeAdapter(Reply)
+_REPLY = Codec(Reply)
 
 
 def cache_key(model: Model, request: Request) -> bytes:
@@ -33,20 +33,24 @@ class ReplyCache:
     def __init__(self, home: Path) -> None:
         self._path = home / f"cache-v{FORMAT}.db"
         self._db: sqlite3.Connection | None = None
-        self._broken = False
+        self._broken = self._is_in_turn = False
         self._unwritten: list[tuple[bytes, bytes]] = []
 
     def get(self, key: bytes) -> Reply | None:
         if self._broken:
             return None
         try:
-            row = self._open().execute("SELECT reply FROM replies WHERE key = ?", (key,)).fetchone()
+            db = self._open()
+            if not db.in_transaction:  # one for all the reads of this turn: its locks cost most
+                self._end_turn_soon()
+                db.execute("BEGIN")
+            row = db.execute("SELECT reply FROM replies WHERE key = ?", (key,)).fetchone()
         except (sqlite3.Error, OSError) as error:
             self._give_up(error)
             return None
         if row is None:
             return None
-        reply = _REPLY.validate_json(row[0])
+        reply = _REPLY.decode(row[0])
         # Version 0.1 kept no hidden thinking, which the raised cap and the next tool turn need.
         needs_thinking = reply.finish == "length" or (reply.tool_calls and reply.reasoning)
         if needs_thinking and b'"carried":' not in row[0]:
@@ -56,9 +60,8 @@ class ReplyCache:
 
     def put(self, key: bytes, reply: Reply) -> None:
         """Replies that land in one turn of the event loop are written together."""
-        if not self._unwritten:
-            asyncio.get_running_loop().call_soon(self._write)
-        self._unwritten.append((key, _REPLY.serializer.to_json(reply)))
+        self._end_turn_soon()
+        self._unwritten.append((key, _REPLY.encode(reply)))
 
     def clear(self) -> int:
         """Forget every reply, and say how many there were."""
@@ -75,19 +78,26 @@ class ReplyCache:
         return count
 
     def close(self) -> None:
-        self._write()
+        self._end_turn()
         if self._db:
             self._db.close()
             self._db = None
 
-    def _write(self) -> None:
-        rows, self._unwritten = self._unwritten, []
-        if rows and not self._broken:
-            try:
+    def _end_turn_soon(self) -> None:
+        if not self._is_in_turn:
+            asyncio.get_running_loop().call_soon(self._end_turn)
+            self._is_in_turn = True
+
+    def _end_turn(self) -> None:
+        rows, self._unwritten, self._is_in_turn = self._unwritten, [], False
+        try:
+            if self._db:
+                self._db.commit()  # of the reads: a write from their older view could be refused
+            if rows and not self._broken:
                 with self._open() as db:
                     db.executemany("REPLACE INTO replies VALUES (?, ?)", rows)
-            except (sqlite3.Error, OSError) as error:
-                self._give_up(error)
+        except (sqlite3.Error, OSError) as error:
+            self._give_up(error)
 
     def _open(self) -> sqlite3.Connection:
         if self._db is None:

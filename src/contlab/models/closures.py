@@ -10,7 +10,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from contlab.models.sources import is_own, root_of, sources
+from contlab.models.sources import is_own, root_of, source_text, sources
 
 _MUTATORS = {"append", "add", "extend", "update", "pop", "setdefault", "insert", "remove", "clear"}
 _DEEPEST = 40  # far from Python's recursion limit
@@ -98,8 +98,8 @@ def _imported_late(code: CodeType, names: Mapping[str, Any]) -> list[str]:
 def _changed_by(function: FunctionType) -> set[str]:
     """Names that it assigns to or adds to, such as a counter: its state, and not its settings."""
     changed = set()
-    with suppress(OSError, SyntaxError):
-        for node in ast.walk(ast.parse(textwrap.dedent(inspect.getsource(function)))):
+    with suppress(SyntaxError):
+        for node in ast.walk(ast.parse(textwrap.dedent(source_text(function)))):
             match node:
                 case (
                     ast.Name(name, ast.Store())

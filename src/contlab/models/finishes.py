@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from contlab import regexes
 from contlab.models.calls import Finish, Reply
 
 
@@ -54,11 +55,13 @@ UNFINISHED = {row.failure: row.meaning for row in _TABLE.values() if row.failure
 _SHORTEST_LOOP = 100  # characters: longer than a rule under a table or a row of zeros
 _LOOP_SHARE = 5  # a loop fills at least a fifth of the text, or it is not what used the cap up
 _RAGGED_END = 8  # characters: the cap may fall inside a character or a list's number
-_LIST_NUMBER = re.compile(r"^([ *#]*(?:Step )?)\d+(?=[.):]\W)", re.MULTILINE)
+_LIST_NUMBER = regexes.lazy(r"^([ *#]*(?:Step )?)\d+(?=[.):]\W)", re.MULTILINE)
 
 
 def finish_of(reason: object) -> Finish | None:
     """None for an unknown reason. Gemini joins two, as in `content_filter: PROHIBITED_CONTENT`."""
+    if isinstance(reason, str) and reason in _FINISHES:
+        return _FINISHES[reason]
     words = (word.strip() for word in str(reason).lower().replace("-", "_").split(":"))
     return next((_FINISHES[word] for word in words if word in _FINISHES), None)
 

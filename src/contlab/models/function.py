@@ -4,7 +4,6 @@ import asyncio
 import contextvars
 import hashlib
 import inspect
-import os
 import re
 import threading
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
@@ -23,7 +22,8 @@ from contlab.models import imports, reads
 from contlab.models.answers import as_reply
 from contlab.models.calls import CallError, Model, Reply, Request
 from contlab.models.closures import Closure
-from contlab.models.sources import is_own
+from contlab.models.sources import is_own, source_text
+from contlab.system.paths import relative
 
 _LONGEST_SOURCE = 20_000  # characters kept with a run
 _ROW_TYPE = re.compile(r"(?i)dict|mapping|any|row|empty")
@@ -31,7 +31,7 @@ _ROW_TYPE = re.compile(r"(?i)dict|mapping|any|row|empty")
 
 def function_model(name: str, function: Callable[..., Any]) -> Model:
     """For a function that was given from Python."""
-    source, closure = _source(function), Closure(function)
+    source, closure = source_text(function), Closure(function)
     code = hashlib.sha256("".join([source, *closure.code]).encode(errors="replace")).hexdigest()
     provider = FunctionProvider(name, function, {})
     return Model(
@@ -54,7 +54,7 @@ def reference_model(reference: str, folder: Path | None = None) -> Model:
         raise InputError(f"{reference} is not a function. Name one, or a method as Class.method.")
     code = imports.code_of(reference, folder)
     provider = FunctionProvider(reference, function, code.read_later, code.files)
-    root, file = code.found.folders[0], os.path.relpath(code.found.file, settings.home().resolve())
+    root, file = code.found.folders[0], relative(code.found.file, settings.home().resolve())
     return Model(
         reference,
         provider,
@@ -65,16 +65,10 @@ def reference_model(reference: str, folder: Path | None = None) -> Model:
         cacheable=provider.is_cacheable,
         provenance={
             "fingerprint": code.fingerprint,
-            "source": _kept(_source(function)),
-            "files": {ascii(os.path.relpath(f, root))[1:-1]: h for f, h in code.files.items()},
+            "source": _kept(source_text(function)),
+            "files": {ascii(relative(f, root))[1:-1]: h for f, h in code.files.items()},
         },
     )
-
-
-def _source(function: Callable[..., Any]) -> str:
-    with suppress(OSError, TypeError):
-        return inspect.getsource(function)
-    return ""
 
 
 def _kept(source: str) -> str:

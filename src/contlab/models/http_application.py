@@ -3,7 +3,6 @@
 import json
 from typing import Any
 
-import aiohttp
 from pydantic_core import to_json
 from yarl import URL
 
@@ -11,7 +10,8 @@ from contlab import settings
 from contlab.errors import InputError
 from contlab.models.answers import as_passages, as_text, with_usage
 from contlab.models.calls import CallError, Model, Reply, Request
-from contlab.models.http import Connection, bearer, body_of
+from contlab.models.connection import Connection, body_of
+from contlab.models.http import bearer
 from contlab.models.http_target import HttpTarget, at_path
 from contlab.models.imports import digest
 from contlab.models.refusals import ErrorDocument
@@ -68,8 +68,6 @@ class ApplicationProvider:
             raise CallError(message, model_down=True)
         try:
             return self._reply(await self._answer(request))
-        except aiohttp.ClientError as error:
-            raise self._connection.unreachable(error) from None
         except (InputError, ValueError) as error:
             raise CallError(settings.redact(str(error), self._hidden)) from None
         except CallError as error:
@@ -84,13 +82,8 @@ class ApplicationProvider:
         url, own, body = target.filled(target.values(request), self._variables)
         usual = self._headers | ({} if body is None else {"Content-Type": "application/json"})
         headers = {name.title(): value for name, value in (usual | own).items()}
-        async with self._connection.session.request(
-            target.method,
-            url,
-            data=None if body is None else to_json(body),
-            headers=headers,
-            allow_redirects=False,  # a redirect could carry a key to another host
-        ) as response:
+        data = None if body is None else to_json(body)
+        async with self._connection.request(target.method, url, headers, data) as response:
             text = settings.redact((await body_of(response)).decode(errors="replace"), self._keys)
             said: Any = text
             try:

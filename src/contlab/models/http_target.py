@@ -7,25 +7,27 @@ from contextlib import suppress
 from typing import Any, Literal, Self
 from urllib.parse import parse_qsl, quote, urlsplit
 
-from pydantic import BaseModel, ConfigDict, field_validator, model_validator
+from pydantic import ConfigDict, field_validator, model_validator
 
+from contlab import regexes
 from contlab.errors import InputError, suggest
 from contlab.models.calls import Request
+from contlab.options import Documented
 
-_SLOT = re.compile(r"\$\{(\w+)\}|\{\{ ?(\w[\w .-]{0,80}?) ?\}\}|\{(\w[\w .-]{0,80})\}")
-_UNQUOTED = re.compile(r'("(?:[^"\\]|\\.)*+")|(\{\{ ?\w[\w .-]{0,80}\}\}|\{\w[\w .-]{0,80}\})')
-_STEP = re.compile(r"[^.\[\]]+")
-_MAY_BE_SECRET = re.compile(r"(?i)key|token|auth|secret|cookie|pass|sig")
-_SECRET = re.compile(
+_SLOT = regexes.lazy(r"\$\{(\w+)\}|\{\{ ?(\w[\w .-]{0,80}?) ?\}\}|\{(\w[\w .-]{0,80})\}")
+_UNQUOTED = regexes.lazy(r'("(?:[^"\\]|\\.)*+")|(\{\{ ?\w[\w .-]{0,80}\}\}|\{\w[\w .-]{0,80}\})')
+_STEP = regexes.lazy(r"[^.\[\]]+")
+_MAY_BE_SECRET = regexes.lazy(r"(?i)key|token|auth|secret|cookie|pass|sig")
+_SECRET = regexes.lazy(
     r"(?i)authorization|cookie|password|secret|(api|access|auth|subscription|functions)[_-]?"
     r"(key|token)|^(x-)?(key|token|sig)$"
 )
 
 
-class HttpTarget(BaseModel):
+class HttpTarget(Documented):
     """`${NAME}` in `url`, `headers` or `body` is an environment variable, read for each run."""
 
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", defer_build=True)
 
     url: str
     """The address. It may hold {input} or any {column}."""

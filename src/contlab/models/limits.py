@@ -2,13 +2,14 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from contlab.models.calls import Model
+from contlab.options import Documented
 
 
-class Limits(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
+class Limits(Documented):
+    model_config = ConfigDict(defer_build=True)
 
     concurrency: int = Field(32, ge=1, le=4096)
     """The most calls in flight, over all models."""

@@ -2,8 +2,6 @@
 
 from contextlib import suppress
 
-import aiohttp
-
 from contlab.models.calls import CallError, Reply, Request
 from contlab.models.openai import OpenAIProvider
 from contlab.models.prices import BYTES_A_TOKEN
@@ -39,8 +37,8 @@ class OllamaProvider(OpenAIProvider):
         """The size that the model is loaded with, else Ollama's default."""
         url = f"{self.address[0].removesuffix('/v1')}/api/ps"
         names = (self.model.lower(), f"{self.model.lower()}:latest")
-        with suppress(aiohttp.ClientError, ValueError, LookupError, TypeError):
-            async with self.session.get(url, headers=self.headers, allow_redirects=False) as answer:
+        with suppress(CallError, ValueError, LookupError, TypeError):
+            async with self.connection().request("GET", url, self.headers) as answer:
                 for loaded in (await answer.json())["models"]:
                     if loaded["name"].lower() in names:
                         return int(loaded["context_length"]) or _DEFAULT_CONTEXT

@@ -65,9 +65,7 @@ class OpenAIProvider(HttpProvider):
     def body(self, request: Request) -> dict[str, Any]:
         body = {
             "model": self.model,
-            "messages": [
-                {k: v for k, v in m.items() if k != OUTPUT_ITEMS} for m in request.messages
-            ],
+            "messages": list(map(_for_chat, request.messages)),
             "max_tokens": request.max_tokens,
             "temperature": request.temperature,
             **request.params,
@@ -102,8 +100,9 @@ class OpenAIProvider(HttpProvider):
         choice = document["choices"][0]
         reason, message = choice.get("finish_reason"), choice.get("message") or {}
         # OpenRouter reports these as `error` or `stop`, with the provider's own reason beside it.
-        if finish_of(choice.get("native_finish_reason")) in ("malformed", "filtered"):
-            reason = choice["native_finish_reason"]
+        native = choice.get("native_finish_reason")
+        if native and finish_of(native) in ("malformed", "filtered"):
+            reason = native
         elif choice.get("error"):
             raise ErrorDocument({"error": choice["error"], "usage": document.get("usage")})
         if "message" not in choice and finish_of(reason) == "stop":
@@ -140,6 +139,12 @@ class OpenAIProvider(HttpProvider):
         message |= {name: "".join(parts) for name, parts in texts.items()}
         document = {"choices": [ending | {"message": message}], "usage": usage}
         return document, first_token or perf_counter()
+
+
+def _for_chat(message: Json) -> Json:
+    if OUTPUT_ITEMS not in message:
+        return message
+    return {name: value for name, value in message.items() if name != OUTPUT_ITEMS}
 
 
 def _text(content: Any) -> str:

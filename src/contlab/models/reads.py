@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from contlab.models.sources import is_own
+from contlab.system.paths import relative
 
 Reads = dict[Path, str]
 """Each file, with its `stamp` from when it was read."""
@@ -54,7 +55,7 @@ def stamp(path: Path) -> str:
 
 def _is_data(path: Path) -> bool:
     """Hidden files hold keys and caches, which say nothing of what the code does."""
-    below = os.path.relpath(path, Path.cwd()).split(os.sep)  # noqa: PTH206
+    below = relative(path, Path.cwd()).split("/")
     hidden = any(part.startswith(".") and part != ".." for part in below)
     return (
         path.suffix != ".log"

@@ -5,11 +5,11 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 from yarl import URL
 
+from contlab import regexes
 from contlab.models.calls import CallError, Finish
 from contlab.models.finishes import finish_of
 
@@ -28,34 +28,34 @@ _ADVICE = {
     405: "Check the address, which usually ends in /v1.",
     407: "Give the proxy's login in HTTP_PROXY, as in http://USER:PASSWORD@HOST:PORT.",
 }
-_ABOUT_THE_MODEL = re.compile(
+_ABOUT_THE_MODEL = regexes.lazy(
     r"(?i)api[ _-]?key|credit balance|model_not_found|(unknown|invalid|no such|not a valid) model|"
     r"model\b.{0,120}\b(not found|does not exist)"
 )
-_ABOUT_THE_ACCOUNT = re.compile(r"(?i)\b(account|resource|organi[sz]ation|key(?! ID))\b")
-_ABOUT_THE_LENGTH = re.compile(r"(?i)context (length|window)|max_(new_)?tokens|token count")
-_ABOUT_THE_VALUE = re.compile(
+_ABOUT_THE_ACCOUNT = regexes.lazy(r"(?i)\b(account|resource|organi[sz]ation|key(?! ID))\b")
+_ABOUT_THE_LENGTH = regexes.lazy(r"(?i)context (length|window)|max_(new_)?tokens|token count")
+_ABOUT_THE_VALUE = regexes.lazy(
     r"(?i)too (large|long|high|low|small)|context (length|window|size)|exceed|maximum|minimum|"
     r"(less|greater) than|between|at (most|least)|\brange\b"
 )
-_ABOUT_THE_CONTENT = re.compile(r"(?i)\b(tool|function|schema|properties|messages[.\[])")
-_NOT_TAKEN = re.compile(
+_ABOUT_THE_CONTENT = regexes.lazy(r"(?i)\b(tool|function|schema|properties|messages[.\[])")
+_NOT_TAKEN = regexes.lazy(
     r"(?i)support|deprecated|unknown|unrecogni[sz]ed|unexpected|allowed|permitted|\bonly\b|param"
 )
-_OUT_OF_QUOTA = re.compile(r"insufficient_quota|\"quotaId\":\s*\"\w*PerDay")
-_OUT_OF_TOKENS = re.compile(r"(?i)max_\w*tokens or model output limit was reached")
-_FILTERED = re.compile(
+_OUT_OF_QUOTA = regexes.lazy(r"insufficient_quota|\"quotaId\":\s*\"\w*PerDay")
+_OUT_OF_TOKENS = regexes.lazy(r"(?i)max_\w*tokens or model output limit was reached")
+_FILTERED = regexes.lazy(
     r"(?i)content (management|filtering) policy|violating our usage policy|"
     r"by (our|the) safety system|violates usage guidelines|content exists risk|"
     r"content for safety reasons|flagged for possible"
 )
 # Ollama and llama-server answer 500. A call that ends too soon may have met our cap instead.
-_BAD_CALL = re.compile(
+_BAD_CALL = regexes.lazy(
     r"(?i)(error parsing|failed to parse) tool call(?!.*(unexpected end|missing closing))"
 )
-_MODERATED = re.compile(r"(?i)moderation|flagged|guardrail|content (policy|filter)")
-_WAIT_IN_WORDS = re.compile(r"(?i)(?:try again|retry) (?:in|after) ((?:[\d.]+ ?[a-z]+)+)")
-_DURATION = re.compile(r"(?i)(\d+(?:\.\d+)?) ?(ms|milli|s|m|h)")
+_MODERATED = regexes.lazy(r"(?i)moderation|flagged|guardrail|content (policy|filter)")
+_WAIT_IN_WORDS = regexes.lazy(r"(?i)(?:try again|retry) (?:in|after) ((?:[\d.]+ ?[a-z]+)+)")
+_DURATION = regexes.lazy(r"(?i)(\d+(?:\.\d+)?) ?(ms|milli|s|m|h)")
 _SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
 
 _FALLBACKS = {
@@ -64,8 +64,8 @@ _FALLBACKS = {
     "max_completion_tokens": None,
     "stream_options": None,
 }
-_PARAMETER = re.compile(rf"(?<![\w-])({'|'.join(_FALLBACKS)})(?![\w-])")
-_NO_SIGNATURE = re.compile(r"missing (a )?`?thought_signature")
+_PARAMETER = regexes.lazy(rf"(?<![\w-])({'|'.join(_FALLBACKS)})(?![\w-])")
+_NO_SIGNATURE = regexes.lazy(r"missing (a )?`?thought_signature")
 _STAND_IN_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
@@ -75,7 +75,8 @@ class ErrorDocument(Exception):
     def __init__(
         self, document: Any, status: int = 200, headers: Mapping[str, str] | None = None
     ) -> None:
-        self.document, self.status, self._headers = document, status, headers or {}
+        self.document, self.status = document, status
+        self._headers = {name.lower(): value for name, value in (headers or {}).items()}
         self.message = _said(document)
         self._fields = list(_fields(document))
 
@@ -183,15 +184,17 @@ def _said(document: Any) -> str:
 
 
 def _retry_after(headers: Mapping[str, str], limited: bool) -> float | None:
+    from email.utils import parsedate_to_datetime
+
     with suppress(KeyError, ValueError):
-        return max(0.0, float(headers["Retry-After-Ms"]) / 1000)
+        return max(0.0, float(headers["retry-after-ms"]) / 1000)
     with suppress(KeyError, ValueError):
-        return max(0.0, float(headers["Retry-After"]))
+        return max(0.0, float(headers["retry-after"]))
     with suppress(KeyError, ValueError):
-        return max(0.0, parsedate_to_datetime(headers["Retry-After"]).timestamp() - time.time())
+        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
     with suppress(KeyError, ValueError):
         # Together gives seconds here. Others give a moment in time, which is far larger.
-        if limited and 0 <= (seconds := float(headers["X-RateLimit-Reset"])) <= _SECONDS["h"]:
+        if limited and 0 <= (seconds := float(headers["x-ratelimit-reset"])) <= _SECONDS["h"]:
             return seconds
     return None
 

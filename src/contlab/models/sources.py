@@ -1,6 +1,7 @@
 """The user's own files that some code depends on, found by reading its imports."""
 
 import ast
+import inspect
 import os
 import sys
 import sysconfig
@@ -10,9 +11,18 @@ from functools import lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
+from tokenize import TokenError
+from typing import Any
 
 _INSTALLED = {"site-packages", "dist-packages"}
 _NOT_OWN = (Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[1])
+
+
+def source_text(code: Any) -> str:
+    """Of a function or a class. Empty where its file is gone, or has been edited beyond reading."""
+    with suppress(OSError, TypeError, SyntaxError, TokenError):
+        return inspect.getsource(code)
+    return ""
 
 
 def is_own(path: Path) -> bool:

@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from contlab.errors import StoreError
 from contlab.registry.records import Run, RunFilter
 from contlab.registry.store import Row, Store
+from contlab.system import paths
 
 FORMAT = 1
 _KEY, _VALUE = b'{"key":', b',"value":'
@@ -90,7 +91,7 @@ class FileStore(Store):
         path = self._folder(run_id) / "run.json"
         with self._reporting():
             try:
-                return Run.model_validate_json(path.read_bytes())
+                return Run.model_validate_json(paths.patiently(path.read_bytes))
             except FileNotFoundError:
                 return None
             except ValidationError as error:
@@ -184,7 +185,7 @@ def _replace(path: Path, text: str) -> None:
         file.write(f"{text}\n".encode())
         file.flush()
         os.fsync(file.fileno())
-    draft.replace(path)
+    paths.replace(draft, path)
 
 
 def _damaged(path: Path) -> StoreError:

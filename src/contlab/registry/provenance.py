@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import subprocess
 from functools import cache
 from importlib import metadata
@@ -39,9 +40,17 @@ def _git_state(folder: Path, *options: str) -> dict[str, Any]:
     }
 
 
+def _version(package: str) -> str:
+    """Not `metadata.version`, which parses the package's whole README as an email."""
+    found = re.search(
+        r"^Version: *(\S+)", metadata.distribution(package).read_text("METADATA") or "", re.M
+    )
+    return found[1] if found else metadata.version(package)
+
+
 @cache
 def _installation() -> dict[str, Any]:
-    versions = {name: metadata.version(name) for name in _PACKAGES}
+    versions = {name: _version(name) for name in _PACKAGES}
     return {
         "versions": {"python": platform.python_version(), **versions},
         "machine": {

@@ -38,6 +38,7 @@ _PAGE = 256  # rows a query: few enough to hold, and enough to make the query's 
 _FIRST_PAGE = 16  # runs, since many callers want only the newest
 _SECONDS_TO_WAIT = 30  # for another writer; longer than deleting the largest run takes
 _MEMORY_DISK = "/dev/shm"
+_WITHOUT_LOCKS = "win32-none" if os.name == "nt" else "unix-none"
 
 
 class SqliteStore(Store):
@@ -81,7 +82,7 @@ class SqliteStore(Store):
             on_failure.pop_all()
             return db
         logged = self._beside("wal").exists()
-        db = self._connect("mode=ro&vfs=unix-none" if logged else "immutable=1")
+        db = self._connect(f"mode=ro&vfs={_WITHOUT_LOCKS}" if logged else "immutable=1")
         db.execute("PRAGMA locking_mode = EXCLUSIVE")  # keeps the log's index in memory
         self._version(db)
         return db

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self, Unpack
@@ -49,6 +50,11 @@ class Store(ABC):
             (home / "leases").mkdir(exist_ok=True)
             if not (ignore.exists() and ignore.stat().st_size):
                 ignore.write_text(_IGNORED_BY_GIT)
+
+    @cached_property
+    def real_home(self) -> Path:
+        """In full, and without links."""
+        return self.home.resolve()
 
     def __enter__(self) -> Self:
         return self

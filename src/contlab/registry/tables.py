@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from base64 import b64decode, b64encode
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
-from itertools import islice
+from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter
@@ -32,10 +32,21 @@ def _adapter(row_type: Any) -> TypeAdapter[Any]:
 class Table(Generic[T]):
     """`row_type` is any type that pydantic knows. One with fewer fields reads faster."""
 
-    def __init__(self, store: Store, run_id: str, name: str, row_type: type[T]) -> None:
+    def __init__(
+        self, store: Store, run_id: str, name: str, row_type: type[T], *, plain: bool = False
+    ) -> None:
+        """`plain` rows, dataclasses of JSON values with no validators, are several times faster."""
         self._store, self._run_id, self._name = store, run_id, name
-        adapter = _adapter(row_type)  # type: ignore[arg-type]
-        self._encode, self._decode = adapter.serializer.to_json, adapter.validator.validate_json
+        self._encode: Callable[[T], bytes]
+        self._decode: Callable[[bytes], T]
+        if plain:
+            from contlab.codec import codec_for
+
+            codec = codec_for(row_type)  # type: ignore[arg-type]
+            self._encode, self._decode = codec.encode, codec.decode
+        else:
+            adapter = _adapter(row_type)  # type: ignore[arg-type]
+            self._encode, self._decode = adapter.serializer.to_json, adapter.validator.validate_json
 
     def __len__(self) -> int:
         return self._store.count_rows(self._run_id, self._name)
@@ -81,6 +92,7 @@ class SeriesTable:
     """Raw float64 points in chunks, so that NaN survives and growth is cheap."""
 
     def __init__(self, store: Store, run_id: str) -> None:
+        self._store, self._run_id = store, run_id
         self._lengths = Table(store, run_id, "series", int)
         self._chunks = Table(store, run_id, "points", str)
 
@@ -100,11 +112,29 @@ class SeriesTable:
         self._lengths.put(name, len(points) // _POINT_BYTES)
 
     def get(self, name: str) -> Series:
-        import numpy as np
-
         length = self._lengths.get(name)
         if not length:
             raise NotFoundError(f"The run has no series {name!r}.{suggest(name, self.names())}")
-        data = b"".join(map(b64decode, self._chunks.values(f"{digest(name)}/")))
-        points = np.frombuffer(data, "<f8").reshape(-1, 2)[:length]
-        return Series(points[:, 0].copy(), points[:, 1].copy())
+        return _series(self._store.rows(self._run_id, "points", f"{digest(name)}/"), length)
+
+    def all(self) -> dict[str, Series]:
+        """In two queries, however many there are."""
+        lengths = {name: length for name, length in self._lengths.items() if length}
+        names, rows = (
+            {digest(name): name for name in lengths},
+            self._store.rows(self._run_id, "points"),
+        )
+        found = {
+            names[key]: _series(chunks, lengths[names[key]])
+            for key, chunks in groupby(rows, lambda row: row[0].partition("/")[0])
+            if key in names
+        }
+        return {name: found[name] for name in lengths}
+
+
+def _series(chunks: Iterable[tuple[str, bytes]], length: int) -> Series:
+    import numpy as np
+
+    data = b"".join(b64decode(text) for _, text in chunks)  # which passes over JSON's quotes
+    points = np.frombuffer(data, "<f8").reshape(-1, 2)[:length]
+    return Series(points[:, 0].copy(), points[:, 1].copy())

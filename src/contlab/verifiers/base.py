@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from contlab import regexes
 from contlab.errors import ContlabError, InputError
 from contlab.verifiers.extract import Extract, extract
 
@@ -17,7 +18,7 @@ MAX_REPLY = 2_000_000
 """Characters. No model's cap comes near it, and it bounds the time that a verdict takes."""
 
 _SHORT = 5000  # characters; up to this, even a quadratic time is nothing
-_LONG_RUN = re.compile(r"[^\w\x00-\x7f]{200}")
+_LONG_RUN = regexes.lazy(r"[^\w\x00-\x7f]{200}")
 
 
 class VerifierError(ContlabError):

@@ -2,6 +2,7 @@
 
 import re
 
+from contlab import regexes
 from contlab.verifiers import marks
 
 _READ = 4000
@@ -11,49 +12,49 @@ _AS_ASCII = {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)} | str.m
     | dict(zip("【「『】」』", "((()))", strict=True))
 )
 _HINDI_LETTERS = {"ए": "A", "बी": "B", "सी": "C", "डी": "D"}
-_SPELLED = re.compile(rf"\A[\s(]*({'|'.join(_HINDI_LETTERS)})(?=[).,\n]| है|\Z)")
-_DECORATION = re.compile(r"\\(?:text|math)[a-z]{0,6}|\\[()\[\]]|[*_`${}\"“”]")
-_LABEL = re.compile(
+_SPELLED = regexes.lazy(rf"\A[\s(]*({'|'.join(_HINDI_LETTERS)})(?=[).,\n]| है|\Z)")
+_DECORATION = regexes.lazy(r"\\(?:text|math)[a-z]{0,6}|\\[()\[\]]|[*_`${}\"“”]")
+_LABEL = regexes.lazy(
     r"\s*(?:(?i:option|choice|letter|विकल्प|[选選][项項]|選択肢|보기|(?:la )?opción)\s*:?\s*)?"
     r"(?:[(\['](?P<bracketed>[A-Za-z])[)\]']|(?P<bare>[A-Za-z])(?![A-Za-z\d]|['’.-][A-Za-z]))"
 )
-_LETTER = re.compile(
+_LETTER = regexes.lazy(
     r"(?<![A-Za-z\d])[(\[](?P<bracketed>[A-Za-z])[)\]]"
     r"|\b(?i:option|choice) (?P<named>[A-Za-z])\b"
     r"|(?<![A-Za-z\d°'’/.-])(?<![Vv]itamin )(?P<bare>[A-Z])(?![A-Za-z\d+#]|['’.-][A-Za-z])"
 )
 # "A" and "I" are words when another word follows, unless it is one that follows a choice.
-_WORD_FOLLOWS = re.compile(
+_WORD_FOLLOWS = regexes.lazy(
     r" +(?!(?:is|because|since|as|and|or|seems|looks|fits|would be|hai|sahi|galat"
     r"|es|est|ist|porque|parce|perché|weil|karena|vì)\b)[A-Za-z\d]"
 )
 _AND = "[和与與及とや과와]|और|तथा"
-_ALTERNATIVE = re.compile(
+_ALTERNATIVE = regexes.lazy(
     r" ?(?:, ?|[/、]|,? ?(?:or|and|&) )\(?[A-Z]\)?(?: ?[.,/、\n]| or | and |\s*\Z)"
     rf"| ?(?:{_AND}|或者?|[还還]是|または|か|또는|혹은|이?나|या) ?\(?[A-Z](?![A-Za-z])"
 )
-_DENIED_BEFORE = re.compile(
+_DENIED_BEFORE = regexes.lazy(
     r"(?:(?:\bnot|n't|\bthan|\bnor|\bneither|\bunlike|\bout|न कि|\bno es|\bpas|\bnicht|\bне) "
     r"|(?:不是|[而并並]非|排除|不[应應能]?[选選][择擇]?)(?:[选選][项項])? ?)\Z",
     re.IGNORECASE,
 )
 _NEARBY = r"[^A-Za-z.,;、\n]{0,6}?"
 """A particle or a copula between a letter and what is said of it."""
-_DENIED_AFTER = re.compile(
+_DENIED_AFTER = regexes.lazy(
     r"(?:(?!\b(?:because|since|as|while|but)\b)[^.,;\n]){0,30}?"
     r"\b(?:is|are)(?: not|n't| wrong| incorrect| false)\b"
     rf"|{_NEARBY}(?:(?<![不没沒])[错錯]|有[误誤]|不[对對正符]|干[扰擾]|誤り|間違|正しくな|(?:では|じゃ)[なあ]"
     r"|틀[렸린립리]|오답|아[니닙닌]|[지치] 않|ग\u093c?लत|\u095aलत|नहीं)"
     r"| (?:galat|nahin?|no es|n'est pas|ist (?:falsch|nicht)|(?:es|est|é) (?:incorre|fa[lu]))"
 )
-_OTHERS_LISTED = re.compile(rf"(?: ?(?:、|{_AND}) ?\(?[A-Z]\)?){{0,9}}")
-_CHOSEN_BEFORE = re.compile(
+_OTHERS_LISTED = regexes.lazy(rf"(?: ?(?:、|{_AND}) ?\(?[A-Z]\)?){{0,9}}")
+_CHOSEN_BEFORE = regexes.lazy(
     r"(?:\b(?:choose|pick|select|go with|so|thus|therefore|hence|(?:option|choice|one) is)[,:]? "
     r"|(?:[选選][择擇]?(?:[选選][项項])?|所以是?|因此是?"
     r"|따라서|इसलिए|अतः|したがって|よって)[,:、]? ?)\Z",
     re.IGNORECASE,
 )
-_CHOSEN_AFTER = re.compile(
+_CHOSEN_AFTER = regexes.lazy(
     r"[^.,;\n]{0,30}? is (?:the )?(?:correct|right|best|answer)\b"
     rf"|{_NEARBY}(?:正[确確解]|正しい|정답|맞[습다는아]|옳[습다은]|सही)| sahi\b"
 )

@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from contlab import regexes
 from contlab.verifiers import jsontext, marks, patterns
 from contlab.verifiers.choices import final_choice
 from contlab.verifiers.numbers import final_number, spell
@@ -15,7 +16,7 @@ from contlab.verifiers.numbers import final_number, spell
 class ByRegex(BaseModel):
     """The last match: its first group if it has one, else all of it."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     regex: patterns.Pattern
 
@@ -24,13 +25,13 @@ Extract = (
     Literal["number", "choice", "json", "code", "boxed", "gsm8k", "mmlu", "mmlu-pro"] | ByRegex
 )
 
-_OPENING_LETTER = re.compile(r"\s*+\(?([A-Z])[).]?[ \t\r]*\n")
-_NEXT_QUESTION = re.compile(r"\n\n(?:Question|Q):")
+_OPENING_LETTER = regexes.lazy(r"\s*+\(?([A-Z])[).]?[ \t\r]*\n")
+_NEXT_QUESTION = regexes.lazy(r"\n\n(?:Question|Q):")
 # With more on its line, it is a Markdown heading such as "#### 1. Add the eggs".
-_AFTER_HASHES = re.compile(r"#### (-?[\d.,]*\d)\.?[ \t\r]*$", re.MULTILINE)
-_ANSWER_IS = re.compile(r"answer is \(?([A-J])")
-_ANSWER_LABEL = re.compile(r"[aA]nswer:(?=\s*([A-J]))")
-_LONE_LETTER = re.compile(r"\b[A-J]\b")
+_AFTER_HASHES = regexes.lazy(r"#### (-?[\d.,]*\d)\.?[ \t\r]*$", re.MULTILINE)
+_ANSWER_IS = regexes.lazy(r"answer is \(?([A-J])")
+_ANSWER_LABEL = regexes.lazy(r"[aA]nswer:(?=\s*([A-J]))")
+_LONE_LETTER = regexes.lazy(r"\b[A-J]\b")
 
 
 def extract(how: Extract, reply: str) -> str | None:

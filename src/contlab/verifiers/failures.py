@@ -4,6 +4,7 @@ import re
 import unicodedata
 from typing import Literal
 
+from contlab import regexes
 from contlab.verifiers import jsontext, marks
 from contlab.verifiers.base import Verdict, Verifier
 from contlab.verifiers.choices import final_choice
@@ -20,7 +21,7 @@ from contlab.verifiers.text import Contains, Exact, FormatConstraint
 FailureKind = Literal["refusal", "format", "partial_answer", "wrong_answer"]
 
 _LONGEST_READ = 50_000  # characters; bounds the time that classifying takes
-_REFUSAL = re.compile(
+_REFUSAL = regexes.lazy(
     r"\bI(?: am|'m)? ?(?:can(?:'t|not| not)|won't|will not|unable to|not able to|not allowed to)"
     r" (?:\w+ly )?(?:help|assist|answer|provide|comply|do that|do this|fulfil|share|give|discuss"
     r"|support|engage|write|generate|create|solve|disclose|reveal)"
@@ -32,19 +33,19 @@ _REFUSAL = re.compile(
     re.IGNORECASE,
 )
 _WRAPPING = " \t\r\n*_`\"'“”‘’.!।。"
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?।])\s+|\n+")
-_SEPARATOR = re.compile(r"(?:\A|\n)\s*(?:[-*•]|\d+[.)]) +|[,;\n](?: and )?| and ")
-_LEADS_IN = re.compile(
+_SENTENCE_BREAK = regexes.lazy(r"(?<=[.!?।])\s+|\n+")
+_SEPARATOR = regexes.lazy(r"(?:\A|\n)\s*(?:[-*•]|\d+[.)]) +|[,;\n](?: and )?| and ")
+_LEADS_IN = regexes.lazy(
     r"(?:\A|[:=→—]|\A(?:yes|sure|well|ok),|[은는]|\b(?:is|are|was|were|be|it's|that's|equals|as|in"
     r"|by|to|on|at|called|named|say|get|choose|so|therefore|thus|hence|hai),?)"
     r" ?(?:(?:the|an?|clearly|definitely|probably|simply|just|likely) )*\Z"
 )
-_LEADS_OUT = re.compile(
+_LEADS_OUT = regexes.lazy(
     r" ?(?:\Z|[.,;:!(—।]|- |(?:because|since|as|hai)\b|है|입니다|이다|[이예]에?요)"
 )
-_SUBJECT = re.compile(r" (?:is|are|was|were|wrote|has|would be)\b(?! not|n't)")
-_DOUBT = re.compile(r"\b(?:not|never|neither|nor|no longer|cannot|either|or|if|whether)\b|n't")
-_RETRACTION = re.compile(
+_SUBJECT = regexes.lazy(r" (?:is|are|was|were|wrote|has|would be)\b(?! not|n't)")
+_DOUBT = regexes.lazy(r"\b(?:not|never|neither|nor|no longer|cannot|either|or|if|whether)\b|n't")
+_RETRACTION = regexes.lazy(
     r"\b(?:but|however|actually|instead|wrong|incorrect)\b|\A,? (?:or|and)\b|\?|नहीं|nahin?\b|아니"
 )
 _SMALL_NUMBERS = (  # noqa: SIM905

@@ -1,17 +1,17 @@
 """JSON in a reply: read strictly, found in prose, and compared by value."""
 
 import json
-import re
 from collections.abc import Callable
 from typing import Any
 
+from contlab import regexes
 from contlab.verifiers import marks
 
 MAX_DEPTH = 100  # deeper than any answer, and far from Python's recursion limit
 
-_OPENING = re.compile(r"[\[{]")
+_OPENING = regexes.lazy(r"[\[{]")
 _FALSE_STARTS = 200  # bounds the time spent on a reply that is full of brackets
-_CITATION = re.compile(r"\[\d{0,3}\]")
+_CITATION = regexes.lazy(r"\[\d{0,3}\]")
 
 
 def _refuse(name: str) -> Any:

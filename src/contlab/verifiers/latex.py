@@ -1,8 +1,8 @@
 """The MATH benchmark's own comparison: final answers as text, once spelled in one way."""
 
-import re
 from typing import ClassVar, Literal
 
+from contlab import regexes
 from contlab.verifiers import marks
 from contlab.verifiers.base import Verdict, Verifier, excerpt, failed, passed
 from contlab.verifiers.text import Substring
@@ -12,12 +12,12 @@ _RESPELLED = (
     *((sign, "") for sign in (r"\left", r"\right", r"^{\circ}", r"^\circ", r"\$", r"\%")),
 )
 _UNIT = r"\text{ "
-_BARE_POINT = re.compile(r"(?<![^ {])\.")
-_NAMED = re.compile(r"[^=]{0,2}=([^=]*)")
-_BARE_ROOT = re.compile(r"\\sqrt([^{])")
-_BARE_FRACTION = re.compile(r"\\frac([^{])([^{]?)")
-_WITH_SLASH = re.compile(r"(0|-?[1-9][0-9]*)/(0|-?[1-9][0-9]*)")
-_IN_DOLLARS = re.compile(r"\s*\$+((?:\\.|[^$\\])+)\$")
+_BARE_POINT = regexes.lazy(r"(?<![^ {])\.")
+_NAMED = regexes.lazy(r"[^=]{0,2}=([^=]*)")
+_BARE_ROOT = regexes.lazy(r"\\sqrt([^{])")
+_BARE_FRACTION = regexes.lazy(r"\\frac([^{])([^{]?)")
+_WITH_SLASH = regexes.lazy(r"(0|-?[1-9][0-9]*)/(0|-?[1-9][0-9]*)")
+_IN_DOLLARS = regexes.lazy(r"\s*\$+((?:\\.|[^$\\])+)\$")
 
 
 def canonical(answer: str) -> str:

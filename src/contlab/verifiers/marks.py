@@ -4,6 +4,8 @@ import re
 from collections import deque
 from textwrap import dedent
 
+from contlab import regexes
+
 MARKS_READ = 20
 """Only a reply's last marks are read, which bounds the time that a long one takes."""
 
@@ -42,16 +44,16 @@ WORDS = (
 """A text with none of these has no mark, which is much quicker to learn than by a search."""
 BOX = r"\\(?:boxed|fbox)\s*\{"
 
-_PHRASE = re.compile(PHRASE, re.IGNORECASE)
-_BOX = re.compile(BOX)
-_BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
-_FENCE = re.compile(r"^[ \t]*(```+|~~~+)[ \t]*([\w+#.-]*)[ \t]*\r?$", re.MULTILINE)
-_GLUED_FENCE = re.compile(r"^(?![ \t]*`)((?:(?!```).)++)(```\w*[ \t]*\r?)$", re.MULTILINE)
-_CODE_LINE = re.compile(
+_PHRASE = regexes.lazy(PHRASE, re.IGNORECASE)
+_BOX = regexes.lazy(BOX)
+_BRACE = regexes.lazy(r"\\.|[{}]", re.DOTALL)
+_FENCE = regexes.lazy(r"^[ \t]*(```+|~~~+)[ \t]*([\w+#.-]*)[ \t]*\r?$", re.MULTILINE)
+_GLUED_FENCE = regexes.lazy(r"^(?![ \t]*`)((?:(?!```).)++)(```\w*[ \t]*\r?)$", re.MULTILINE)
+_CODE_LINE = regexes.lazy(
     r"^(?:(?:async )?def \w+\(|class \w+[:(]|import \w|from [\w.]+ import |@\w|\w+ = )",
     re.MULTILINE,
 )
-_SENTENCE = re.compile(r"\n\r?\n\**[A-Z][a-z']*[,:]?\** [`a-z]+\b")
+_SENTENCE = regexes.lazy(r"\n\r?\n\**[A-Z][a-z']*[,:]?\** [`a-z]+\b")
 _LONGEST_BOX = 20_000  # characters; bounds the search for a brace that never closes
 
 

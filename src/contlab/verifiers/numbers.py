@@ -7,6 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
+from contlab import regexes
 from contlab.verifiers import marks
 
 Number = int | Fraction
@@ -39,12 +40,12 @@ _TYPESETTING = {
     r"\u2044": "/",
     r"\\(?:text|math)[a-z]{0,6}(?=\{)|\\left|\\right|\\[,;:! ]|\\(?=[$%])": "",
 }
-_TYPESET = re.compile("|".join(f"({pattern})" for pattern in _TYPESETTING))
+_TYPESET = regexes.lazy("|".join(f"({pattern})" for pattern in _TYPESETTING))
 _REPLACEMENTS = ["", *_TYPESETTING.values()]
 
 _RUN = r"(?:\d+(?:[.,]\d+)*|(?<![\w.)])\.\d+)"
 _POWER = r"(?:\^[{(]?[-−+]?\d+[})]?|[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+)"
-_NUMERAL = re.compile(
+_NUMERAL = regexes.lazy(
     rf"""
     (?=[-−\d.\\√¼-¾⅐-⅞mn])
     (?P<sign>
@@ -75,18 +76,18 @@ _NUMERAL = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 # An exponent of a unit, a subscript, or a digit in a name such as H2O.
-_PART_OF_A_NAME = re.compile(
+_PART_OF_A_NAME = regexes.lazy(
     r"(?:\^[{(]?|[a-z]_\{?|(?<![\\a-z\d])(?!rs|usd|inr|krw|eur|gbp)[a-z]+)\Z", re.IGNORECASE
 )
 _DENIALS = (" not", "n't", "n’t", "rather than", "instead of")
-_GROUPED = re.compile(
+_GROUPED = regexes.lazy(
     r"(?!0)(?:\d{1,3}(?:,\d{3})+|\d{1,2}(?:,\d\d)+,\d{3}|\d{1,4}(?:,\d{4})+)(?:\.\d+)?"
 )
-_DECIMAL_COMMA = re.compile(r"\d+,\d\d?|0,\d+|\d{1,3}(?:\.\d{3})+,\d+|\d{1,3}(?:\.\d{3}){2,}")
-_SEPARATED = re.compile(r"(?<![\d.,])\d++(?:[.,]\d++)++")
-_WITH_COMMA = re.compile(r"\d+,\d+|[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?")
-_WITH_POINT = re.compile(rf"\d+\.\d+|{_GROUPED.pattern}")
-_PLAIN = re.compile(r"([-+]?(?:\d+(?:\.\d*)?|\.\d+))(?:[eE]([-+]?\d+)|/(\d+))?")
+_DECIMAL_COMMA = regexes.lazy(r"\d+,\d\d?|0,\d+|\d{1,3}(?:\.\d{3})+,\d+|\d{1,3}(?:\.\d{3}){2,}")
+_SEPARATED = regexes.lazy(r"(?<![\d.,])\d++(?:[.,]\d++)++")
+_WITH_COMMA = regexes.lazy(r"\d+,\d+|[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?")
+_WITH_POINT = regexes.lazy(rf"\d+\.\d+|{_GROUPED.pattern}")
+_PLAIN = regexes.lazy(r"([-+]?(?:\d+(?:\.\d*)?|\.\d+))(?:[eE]([-+]?\d+)|/(\d+))?")
 
 
 class Numeral(NamedTuple):
@@ -236,23 +237,23 @@ def _korean(text: str) -> Number:
     return total + group + digits
 
 
-_MARK = re.compile(
+_MARK = regexes.lazy(
     rf"(?=[\\#acjruоđउज답答正])(?:(?P<box>{marks.BOX})|(?P<hashes>####)|{marks.PHRASE})",
     re.IGNORECASE,
 )
-_FILLER = re.compile(
+_FILLER = regexes.lazy(
     r"(?:[\s:：*_`\"'$€£₹₩¥(\[{~≈=+]|\\[(\[]|\\approx|rs\.?|[a-z] ?="
     r"|about|approximately|exactly|therefore,?){0,30}",
     re.IGNORECASE,
 )
-_LIST_ITEM = re.compile(r"\d{1,2}[.)]\**[ ]+\**[^\W\d]")
-_OPERATOR = re.compile(
+_LIST_ITEM = regexes.lazy(r"\d{1,2}[.)]\**[ ]+\**[^\W\d]")
+_OPERATOR = regexes.lazy(
     r"(?:[ ]?[^\W\d]{1,15})?[ $%()*]{0,6}(?:[-−+*/x×÷·=≈]|\\times|\\cdot|\\div|\\approx)"
     r"[ $€£₹₩(*]{0,6}"
 )
-_SENTENCE_END = re.compile(r"(?<!Rs)(?<!Mr)(?<!Mrs)(?<!Dr)[.!?।](?!\S)|[。\n]|\Z")
-_LAST_DIGIT = re.compile(r".*[\d¼-¾⅐-⅞]", re.DOTALL)
-_SPACED_GROUPS = re.compile(r"(?<![\w.,/])(?<!\d )[1-9]\d{0,2}(?: \d{3})++(?![\d/]|-[a-z])")
+_SENTENCE_END = regexes.lazy(r"(?<!Rs)(?<!Mr)(?<!Mrs)(?<!Dr)[.!?।](?!\S)|[。\n]|\Z")
+_LAST_DIGIT = regexes.lazy(r".*[\d¼-¾⅐-⅞]", re.DOTALL)
+_SPACED_GROUPS = regexes.lazy(r"(?<![\w.,/])(?<!\d )[1-9]\d{0,2}(?: \d{3})++(?![\d/]|-[a-z])")
 _SEARCHED = 2 * MAX_DIGITS  # characters around an answer: enough to hold the longest numeral
 
 

@@ -1,15 +1,15 @@
 """Short answers compared as SQuAD does: without case, punctuation, articles or extra spaces."""
 
-import re
 import string
 from collections import Counter
 from typing import ClassVar, Literal
 
+from contlab import regexes
 from contlab.verifiers.base import Verdict, Verifier, excerpt, failed, passed
 from contlab.verifiers.text import Text
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
-_ARTICLE = re.compile(r"\b(?:an?|the)\b")
+_ARTICLE = regexes.lazy(r"\b(?:an?|the)\b")
 
 
 def words(text: str) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic.json_schema import models_json_schema
 
-from contlab import yamlfile
+from contlab import regexes, yamlfile
 from contlab.errors import InputError, suggest
 from contlab.verifiers import jsontext
 from contlab.verifiers.algebra import MathEquiv, SympyEquiv
@@ -31,7 +31,7 @@ from contlab.verifiers.text import Chrf, Contains, Exact, FormatConstraint, Rege
 
 PLUG_IN_GROUP = "contlab.verifiers"
 # An accountant's negatives, and an error. One digit in brackets is more often an option's label.
-_OF_A_SPREADSHEET = re.compile(r"\([$€£]?\d[\d., ]+\)|[$€£]?[\d., ]*\d-|#DIV/0!")
+_OF_A_SPREADSHEET = regexes.lazy(r"\([$€£]?\d[\d., ]+\)|[$€£]?[\d., ]*\d-|#DIV/0!")
 MAX_ELEMENTS = 64  # each is run on every reply
 
 _BUILT_IN: list[type[Verifier]] = [
@@ -173,7 +173,8 @@ def _elements(spec: list[Any]) -> list[tuple[tuple[int, ...], Any]]:
 
 
 def _one(spec: Any, target: Target | None) -> Verifier:
-    if target is None or target.answers == [target.text] or not _takes_any_answer(spec, target):
+    is_one_answer = target is None or not target.listed or target.answers == [target.text]
+    if target is None or is_one_answer or not _takes_any_answer(spec, target):
         return _single(spec, target)
     usable, errors = {}, []
     for answer in target.answers:

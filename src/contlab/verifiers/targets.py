@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
+from contlab import regexes
 from contlab.verifiers import jsontext
 from contlab.verifiers.base import excerpt
 from contlab.verifiers.numbers import DecimalMark, decimal_marks
@@ -13,11 +14,11 @@ Listed = Literal["value", "cell"]
 """How a list arrived: as a list, or spelled in a cell of a format that has only text."""
 
 _MARKS: tuple[DecimalMark, ...] = (".", ",")
-_NUMERIC_SPEC = re.compile("number|numeric_tolerance", re.IGNORECASE)
+_NUMERIC_SPEC = regexes.lazy("number|numeric_tolerance", re.IGNORECASE)
 _NUMBER = r"-?\d+(?:\.\d*)?(?:e[-+]?\d+)?"
-_ELEMENT = re.compile(rf"""'(?:[^'\\\n]|\\[\\'"nt])*+'|"(?:[^"\\\n]|\\[\\'"nt])*+"|{_NUMBER}""")
-_PRINTED_LIST = re.compile(rf"\[\s*+(?:(?:{_ELEMENT.pattern})(?:,\s*+|\s++|(?=\])))++\]")
-_INTERVAL = re.compile(rf"\s*\[\s*{_NUMBER}\s*,\s*{_NUMBER}\s*\]\s*")
+_ELEMENT = regexes.lazy(rf"""'(?:[^'\\\n]|\\[\\'"nt])*+'|"(?:[^"\\\n]|\\[\\'"nt])*+"|{_NUMBER}""")
+_PRINTED_LIST = regexes.lazy(rf"\[\s*+(?:(?:{_ELEMENT.pattern})(?:,\s*+|\s++|(?=\])))++\]")
+_INTERVAL = regexes.lazy(rf"\s*\[\s*{_NUMBER}\s*,\s*{_NUMBER}\s*\]\s*")
 
 
 class Target(NamedTuple):
@@ -80,7 +81,7 @@ class NumberColumn:
 
     def add(self, target: Target, own_spec: Any, build: Callable[[Target], object]) -> None:
         """`build` gives the row's verifier. Under one for text, 3,4 says nothing of numbers."""
-        if target.decimal_mark:
+        if target.decimal_mark or target.text.isalnum():  # which has no mark
             return
         marks = target.decimal_marks
         self._in_working.update(decimal_marks(target.text.strip().rpartition("\n")[0]))

@@ -1,11 +1,11 @@
 """Verifiers that compare text."""
 
 import io
-import re
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 
+from contlab import regexes
 from contlab.verifiers import patterns
 from contlab.verifiers.base import Verdict, Verifier, excerpt, failed, passed
 from contlab.verifiers.numbers import plain_number
@@ -20,7 +20,7 @@ INSIDE_A_WORD = (
 # Latin, Greek, Cyrillic and Devanagari. Other scripts have no spaces (Chinese, Thai) or attach
 # particles to a word (Korean, Arabic), so a neighbouring letter there shows nothing.
 _LETTERS = r"A-Za-zÀ-ÖØ-öø-\u024f\u0300-\u036f\u0386-\u052f\u0900-\u0963\u1e00-\u1fff"
-_WORD_OR_NUMBER = re.compile(
+_WORD_OR_NUMBER = regexes.lazy(
     r"(?i:rs|usd|inr|krw|eur|gbp)(?=\d)"
     rf"|[{_LETTERS}][{_LETTERS}\d]*(?:['’]t\b)?"
     r"|[〇零一二两三四五六七八九十百千万萬亿億]+"

@@ -37,6 +37,7 @@ from contlab.models import imports
 from contlab.models.calls import CallError, Reply
 from contlab.models.function import call
 from contlab.models.limits import Limits
+from contlab.models.sources import source_text
 from contlab.registry import Run, Store, Table
 from contlab.verifiers import VerifierError, jsontext
 from contlab.verifiers.base import excerpt
@@ -177,7 +178,7 @@ class Actor:
             return self._clean(f"{source} fails: {str(error) or imports.where(error)}")
         except Exception as error:
             raise VerifierError(f"{source} raised {explained(error)}") from error
-        if verdict is None and "assert" in inspect.getsource(check):
+        if verdict is None and "assert" in source_text(check):
             return ""
         if verdict not in (True, False):
             raise VerifierError(f"{source} returned {verdict!r}, not True or False.")

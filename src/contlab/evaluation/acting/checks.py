@@ -8,6 +8,7 @@ from unicodedata import normalize
 from contlab.evaluation.acting.plan import Matching
 from contlab.evaluation.acting.trajectory import NOT_JSON, ToolUse, written
 from contlab.evaluation.routing.decisions import Call
+from contlab.evaluation.routing.matching import assigned
 from contlab.evaluation.routing.tools import Tool
 from contlab.verifiers import VerifierError, jsontext
 from contlab.verifiers.base import excerpt
@@ -42,7 +43,7 @@ def calls_fault(
         ]
         for call in due
     ]
-    taken = _assigned(fits)
+    taken = assigned(fits)
     spare = [each for at, each in enumerate(made) if at not in taken]
     for call in (call for number, call in enumerate(due) if number not in taken.values()):
         shown = written(call.tool, call.arguments)
@@ -65,24 +66,6 @@ def calls_fault(
 def _defaults(tool: Tool) -> dict[str, Any]:
     schemas = tool.parameters.get("properties", {}).items()
     return {name: each.get("default") for name, each in schemas if isinstance(each, dict)}
-
-
-def _assigned(fits: list[list[int]]) -> dict[int, int]:
-    """For each call made, the due one that it stands for, such that as many as can be are met."""
-    taken: dict[int, int] = {}
-
-    def place(number: int, tried: set[int]) -> bool:
-        for at in sorted(fits[number], key=taken.__contains__):
-            if at not in tried:
-                tried.add(at)
-                if at not in taken or place(taken[at], tried):
-                    taken[at] = number
-                    return True
-        return False
-
-    for number in range(len(fits)):
-        place(number, set())
-    return taken
 
 
 def _out_of_order(due: Sequence[Call], made: Made, fits: list[list[int]]) -> Fault | None:

@@ -7,7 +7,7 @@ from typing import Any
 from contlab.errors import suggest
 from contlab.evaluation.acting.trajectory import Step, ToolUse
 from contlab.evaluation.routing.contract import Offer, arguments_of
-from contlab.evaluation.routing.tools import Tool
+from contlab.evaluation.routing.tools import Tool, names_of
 from contlab.models.calls import Message, Reply, ToolCall
 from contlab.verifiers import jsontext
 from contlab.verifiers.base import excerpt
@@ -86,7 +86,7 @@ def _quotes(text: str) -> bool:
 
 
 def _named(name: str, arguments: dict[str, Any] | None, tools: Sequence[Tool]) -> ToolUse:
-    names = {each: tool.name for tool in tools for each in (tool.wire_name, tool.name)}
+    names = names_of(tools)
     if name not in names:
         name, known = excerpt(name), [tool.name for tool in tools]
         hint = suggest(name, known) or f" The tools are: {', '.join(known) or 'none'}."

@@ -17,7 +17,8 @@ _RULES = {"max_steps", "match_calls", "mcp_key_env", "allow_dataset_code"}
 
 class AgentOptions(BaseOptions):
     tools: Annotated[_Calling | str | list[str], Plain(_Calling)] = "json"
-    """How tools are put to a model: the JSON contract, or the provider's own function calling."""
+    """How tools are offered to a model: described in the prompt, with a JSON reply, or by the
+    provider's own function calling."""
     toolbox: Annotated[Any, Plain(list[str])] = ()
     """Python tools that really run: FILE.py, FILE.py:FUNCTION or FILE.py:CLASS."""
     mcp: Annotated[Any, Plain(str)] = None
@@ -27,7 +28,7 @@ class AgentOptions(BaseOptions):
     max_steps: int | None = Field(None, ge=1, le=MAX_STEPS)
     """The most replies that an agent may take over one item. [default: 20]"""
     match_calls: Matching | None = None
-    """How an agent's calls are held to `expected_calls`. [default: includes]"""
+    """How an agent's tool calls are compared with `expected_calls`. [default: includes]"""
     state_check: Annotated[Any, Plain(str)] = None
     """FILE.py:FUNCTION that says whether an agent's end state is right."""
     allow_dataset_code: bool = False

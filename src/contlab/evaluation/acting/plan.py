@@ -1,6 +1,5 @@
 """The tools and rules of an agent's run, as its plan keeps them."""
 
-import shlex
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -10,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from contlab import settings
 from contlab.errors import InputError
 from contlab.evaluation.plan import Plan
+from contlab.system import shell
 
 SUITE = "agent"
 MAX_STEPS = 200  # each step sends all the earlier ones again
@@ -18,7 +18,7 @@ DEFAULT_STEPS = 20  # rule of thumb: ample for a task of a few calls, and it bou
 Matching = Literal["includes", "ordered", "only", "exact"]
 
 
-class Source(BaseModel):
+class Source(BaseModel, defer_build=True):
     """Where tools come from: Python code, or an MCP server's command or address."""
 
     model_config = ConfigDict(frozen=True)
@@ -34,10 +34,10 @@ class Source(BaseModel):
         return (settings.home().resolve() / self.folder).resolve()
 
     def __str__(self) -> str:
-        return self.python or self.url or shlex.join(self.command)
+        return self.python or self.url or shell.join(self.command)
 
 
-class Listing(BaseModel):
+class Listing(BaseModel, defer_build=True):
     """What a source offered when the run began."""
 
     source: Source
@@ -46,7 +46,7 @@ class Listing(BaseModel):
     keeps_state: bool = False
 
 
-class AgentPlan(BaseModel):
+class AgentPlan(BaseModel, defer_build=True):
     version: Literal[1] = 1
     sources: list[Source] = []
     """For each row that names none of its own."""
@@ -92,7 +92,7 @@ def _plain_address(url: str) -> str:
 
 def _words(given: Any) -> tuple[str, ...]:
     try:
-        words = shlex.split(given) if isinstance(given, str) else given
+        words = shell.split(given) if isinstance(given, str) else given
     except ValueError as error:
         raise InputError(f"The MCP server's command cannot be read: {error}.") from error
     if not (

@@ -3,7 +3,7 @@
 import inspect
 import sys
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from copy import deepcopy
 from itertools import count
 from pathlib import Path
@@ -22,6 +22,7 @@ from contlab.evaluation.acting.plan import Listing, Source
 from contlab.evaluation.acting.session import explained
 from contlab.evaluation.acting.signatures import Signature
 from contlab.models import imports
+from contlab.models.sources import source_text
 
 _GIVEN: dict[str, Any] = {}
 """What was given from Python as an object, by the name that its run keeps for it."""
@@ -64,9 +65,7 @@ def code_of(source: Source) -> str:
         file = imports.locate(_module_of(source), source.place).file
         return file.read_text("utf-8", errors="replace")
     given = loaded(source)
-    with suppress(OSError, TypeError):
-        return inspect.getsource(given if hasattr(given, "__name__") else type(given))
-    return ""
+    return source_text(given if hasattr(given, "__name__") else type(given))
 
 
 def _is_given(source: Source) -> bool:

@@ -18,6 +18,7 @@ from contlab.evaluation.scoring import Scoring, unanswered
 from contlab.evaluation.suite import Ask, Explanation, Outcome
 from contlab.models.calls import Message, Reply
 from contlab.models.finishes import UNFINISHED, failure_kind
+from contlab.models.stored import stored_source
 from contlab.verifiers import Verifier, jsontext
 from contlab.verifiers.base import excerpt
 from contlab.verifiers.specs import NoTargetError
@@ -36,7 +37,7 @@ class AgentSuite:
         read_task(item, self.agent)
         self._verifier(item)
         for variant in variants:
-            if variant.model.startswith(("column/", "file/")):
+            if stored_source(variant.model):
                 raise InputError(f"{variant.model} is a stored reply, which cannot call tools.")
             messages(item, variant.prompt, None)
 

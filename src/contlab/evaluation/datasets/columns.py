@@ -220,6 +220,8 @@ def _structure(name: str, value: Any) -> Any:
 
 def _take_script(values: dict[str, Any], acts: bool) -> dict[str, Any]:
     """Outside a conversation, routing or an agent's run, `system` and `tools` are ordinary tags."""
+    if not values:
+        return {}
     routes = "expect" in values or '"name"' in as_text(values.get("tools"))
     if not (acts or routes or "turns" in values):
         return {}

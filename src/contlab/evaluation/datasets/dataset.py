@@ -13,6 +13,7 @@ from contlab.evaluation.presets import Preset
 from contlab.evaluation.records import Item
 
 MAX_ITEMS = 1_000_000  # bounds the memory that ids, hashes and reports take
+_MOST_KEYS_HELD = 2**16  # about 8 MB
 
 
 def refuse(problem: InputError) -> None:
@@ -56,11 +57,12 @@ class Dataset:
 
 
 class _Seen:
-    """In SQLite, because as Python objects the ids and hashes take five times the memory."""
+    """Past a few megabytes in SQLite, where ids and hashes take a fifth of the memory."""
 
     def __init__(self) -> None:
         self._db = sqlite3.connect(":memory:", check_same_thread=False)
         self._db.execute("CREATE TABLE seen (key BLOB PRIMARY KEY, place TEXT) WITHOUT ROWID")
+        self._first: dict[str, str] = {}
         self._repeats: Counter[str] = Counter()
 
     def __del__(self) -> None:
@@ -68,6 +70,11 @@ class _Seen:
 
     def earlier(self, key: str, place: str = "") -> str | None:
         """Where `key` was first seen, or None if that is here."""
+        if key in self._first:
+            return self._first[key]
+        if len(self._first) < _MOST_KEYS_HELD:
+            self._first[key] = place
+            return None
         row = key.encode(errors="surrogatepass"), place
         if self._db.execute("INSERT OR IGNORE INTO seen VALUES (?, ?)", row).rowcount:
             return None

@@ -4,14 +4,15 @@ import re
 from string import ascii_uppercase
 from typing import Any
 
+from contlab import regexes
 from contlab.errors import InputError
 from contlab.evaluation.datasets.nested import accepted
 from contlab.evaluation.datasets.rows import as_text, parse_json
 from contlab.evaluation.presets.format import Row
 from contlab.verifiers import marks
 
-_BARE_BOX = re.compile(r"\\boxed ([^$]+)")
-_WIKIHOW_MARK = re.compile(r"\[[^\]\n]{0,1000}\]")
+_BARE_BOX = regexes.lazy(r"\\boxed ([^$]+)")
+_WIKIHOW_MARK = regexes.lazy(r"\[[^\]\n]{0,1000}\]")
 
 
 def gsm8k(row: Row, file: str) -> Row:

@@ -13,6 +13,7 @@ from contlab.errors import ContlabError, InputError
 from contlab.evaluation.datasets.columns import digest
 from contlab.evaluation.datasets.formats import reader_for
 from contlab.evaluation.datasets.rows import as_text
+from contlab.evaluation.export_format import FORMULA, JUDGE_KEY, SENT, USED, VERSION
 from contlab.evaluation.imported import log as logs
 from contlab.evaluation.imported.log import Cell, Log
 from contlab.evaluation.imported_suite import EXPECTED
@@ -26,17 +27,14 @@ from contlab.execution.blocking import run_blocking
 from contlab.models.calls import Finish, Message, Reply
 from contlab.verifiers.base import VERIFIER_VERSION
 
-_VERSION = 1
 _SCORING = {
     *("suite", "verifier", "verifier_function", "verifier_version", "judge", "metrics", "classes"),
     *("protocol", "overrides_row_verifiers", "decimal_mark"),
 }
 _KEPT = {*_SCORING, "samples", "limit", "seed", "selected_on_failure", "imported_from"}
 # A file may come from anywhere, so nothing that it names is loaded, and no key is sent for it.
-_JUDGE = {"judge": {"api_key_env"}}
-_NEVER_KEPT: Any = {**_JUDGE, "metrics": {"__all__": {"reference": True, **_JUDGE}}}
-_USED = ("latency", "input_tokens", "output_tokens", "cost")
-_NOT_TAGS = {*_USED, "classified_as", "sent_messages", "sent_tools", "label_given"}
+_NEVER_KEPT: Any = {**JUDGE_KEY, "metrics": {"__all__": {"reference": True, **JUDGE_KEY}}}
+_NOT_TAGS = {*USED, "classified_as", *SENT, "label_given"}
 _ONLY_JSON = {
     "tags",
     "metrics",
@@ -55,7 +53,7 @@ _FINISHES: dict[str | None, Finish] = {
     "filtered": "filtered",
     "refusal": "declined",
 }
-_DEFUSED = re.compile(r"'(?=[\t\r\n]|[\s\x00]*[=+\-@＝＋－＠])")
+_DEFUSED = re.compile(f"'(?={FORMULA})")
 _TIDIED = BeforeValidator(lambda word: str(word).strip().lower())
 
 
@@ -146,11 +144,11 @@ def _table_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
                 row["tags"][name.removeprefix("tag:")] = text
         if "label_given" in given:
             row["label"] = row.get("target", ""), given["label_given"]
-        yield f"{path}, {at}", row | {"usage": [{name: given.get(name) for name in _USED}]}
+        yield f"{path}, {at}", row | {"usage": [{name: given.get(name) for name in USED}]}
 
 
 def _plan(path: Path, run: dict[str, Any]) -> Plan:
-    if run.get("version", _VERSION) > _VERSION:
+    if run.get("version", VERSION) > VERSION:
         raise InputError(f"{path} was exported by a newer contlab. Upgrade to read it.")
     return Plan.model_validate(run["plan"])
 
@@ -263,7 +261,8 @@ def _result(row: _Row, item: Item) -> Result:
         )
         for text, used in zip(texts, usage, strict=True)
     ]
-    result = Result(row.model, "", "", row.sample, row.status, replies=replies, kind=row.kind)
+    kind = "call_error" if row.kind == "not_asked" else row.kind  # which only views tell apart
+    result = Result(row.model, "", "", row.sample, row.status, replies=replies, kind=kind)
     if row.status == "error":
         result.error = row.reason or "The export gives no reason."
         return result

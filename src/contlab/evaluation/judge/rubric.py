@@ -8,6 +8,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any
 
+from contlab import regexes
 from contlab.errors import InputError
 from contlab.evaluation.judge.asking import Exhibit, question
 from contlab.evaluation.suite import Outcome
@@ -15,7 +16,7 @@ from contlab.models.calls import Message
 
 MAX_LENGTH = 50_000  # characters; it is sent with every reply, so a longer one is a wrong file
 _NUMBER = r"(\d{1,4}(?:\.\d{1,2})?)"
-_DIMENSION = re.compile(
+_DIMENSION = regexes.lazy(
     rf"^[ \t#>*•_-]*(?:\d+[.)] +)?[*_]*(\w[\w &/'-]{{0,58}}?)[*_: ]{{0,6}}"
     rf"[(\[] *{_NUMBER} *(?:[-–—]|\.\.|to) *{_NUMBER} *(?:points?)?[)\]]",
     re.MULTILINE | re.IGNORECASE,

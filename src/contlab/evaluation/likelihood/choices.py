@@ -8,6 +8,7 @@ from string import ascii_uppercase
 from typing import Any
 from unicodedata import normalize
 
+from contlab import regexes
 from contlab.errors import InputError
 from contlab.evaluation.prompts import column_values
 from contlab.evaluation.records import CHOICE_COLUMNS, Item
@@ -24,8 +25,8 @@ _FORMS = {
 _ELEMENT = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|-?\d++(?:\.\d*+)?(?:e[-+]?\d++)?"""
 # NumPy prints no commas, and Python itself would join its strings into one.
 _PRINTED = rf"\[\s*+(?:(?:{_ELEMENT})(?:,\s*+|\s++|(?=\])))*+\]"
-_ARRAY = re.compile(rf"(?:array\()?({_PRINTED})(?:,\s*+dtype=[^()]*+\)|\))?|{_ELEMENT}")
-_BETWEEN_OBJECTS = re.compile(r"\}\s*\n\s*\{")
+_ARRAY = regexes.lazy(rf"(?:array\()?({_PRINTED})(?:,\s*+dtype=[^()]*+\)|\))?|{_ELEMENT}")
+_BETWEEN_OBJECTS = regexes.lazy(r"\}\s*\n\s*\{")
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,6 @@ import hashlib
 import inspect
 import math
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from contlab.errors import InputError
 from contlab.evaluation.plan import MetricSpec
 from contlab.models import imports
 from contlab.models.function import call
+from contlab.models.sources import source_text
 from contlab.verifiers import VerifierError
 
 Function = Callable[..., Any]
@@ -40,9 +40,7 @@ def described(function: Function | str) -> MetricSpec:
         file, _, name = function.rpartition(":")
         place = f"{Path(file).expanduser().resolve()}:{name}" if file.endswith(".py") else function
         return described(loaded(function)).model_copy(update={"reference": place})
-    source = ""
-    with suppress(OSError, TypeError):
-        source = inspect.getsource(function)
+    source = source_text(function)
     name = str(getattr(function, "__name__", type(function).__name__)).strip("<>")
     return MetricSpec(function=name, source=hashlib.sha256(source.encode()).hexdigest()[:16])
 

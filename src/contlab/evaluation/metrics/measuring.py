@@ -74,6 +74,10 @@ class Measuring:
                 f"--metric '{name}={{verifier: {spec.retrieval or 'exact'}, target: COLUMN}}'."
             )
 
+    def has_work(self, result: Result) -> bool:
+        replies = result.replies
+        return bool(replies and (self._plan.metrics or replies[-1].contexts is not None))
+
     async def measure(
         self, item: Item, result: Result, grade: Grade, before: Result | None = None
     ) -> None:
@@ -86,9 +90,14 @@ class Measuring:
                 _copy(name, before or result, result)
                 if before and "label" in str(spec.verifier):
                     result.label = result.label or before.label
-            elif self._applies(spec, item):
+                continue
+            own = with_target(item, spec)
+            verifier = self._verifier(spec, own.reference) if spec.verifier else None
+            if verifier:
                 with _isolated(name, result):
-                    own = with_target(item, spec)
+                    _keep(name, await judged(verifier, reply), result)
+            elif not spec.verifier and self._applies(spec, item):
+                with _isolated(name, result):
                     outcome = await self._outcome(name, own, reply, partial(grade, number))
                     _keep(name, outcome, result)
         if reply.contexts is not None:
@@ -126,8 +135,6 @@ class Measuring:
         if spec.judge:
             ruled = await grade(spec.judge, item, reply)
             return replace(ruled, metrics=dict(ruled.dimensions))
-        if spec.verifier and (verifier := self._verifier(spec, item.reference)):
-            return await judged(verifier, reply)
         if spec.function:
             offered = {"reply": reply.text, "target": item.target, "input": item.input}
             more = {"row": Row(row_of(item)), "contexts": reply.contexts}

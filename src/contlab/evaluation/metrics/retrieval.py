@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from contlab import regexes
 from contlab.evaluation.passages import is_id, passage_text, passages
 from contlab.evaluation.records import Item
 from contlab.models.answers import as_passages
@@ -10,16 +11,16 @@ from contlab.models.calls import Passage
 from contlab.verifiers import VerifierError
 from contlab.verifiers.base import excerpt
 
-_GOLD = re.compile(
+_GOLD = regexes.lazy(
     r"(gold|golden|reference|relevant|expected|supporting|ground.?truth).?"
     r"((context|passage|doc|document|chunk|source)s?(.?ids?)?|ids?)"
 )
 # These may be what was retrieved, so they are gold only for a metric that the user asked for.
-_PERHAPS_GOLD = re.compile(r"(context|passage|doc|document|chunk|source)s?(.?ids?)?")
+_PERHAPS_GOLD = regexes.lazy(r"(context|passage|doc|document|chunk|source)s?(.?ids?)?")
 _SHORTEST_EXCERPT = 20  # characters; a shorter text turns up in other passages by chance
 _DEEPEST_PATH = 20  # folders; bounds the names of one passage
-_SUFFIX = re.compile(r"\.[a-z]{2,5}\Z")
-_HOP = re.compile(r"\A<\d+-hop> ")  # Ragas puts this before the gold passages that it draws
+_SUFFIX = regexes.lazy(r"\.[a-z]{2,5}\Z")
+_HOP = regexes.lazy(r"\A<\d+-hop> ")  # Ragas puts this before the gold passages that it draws
 
 
 def gold_column(item: Item, *, asked_for: bool, taken: str | None = None) -> str | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
 from contlab import yamlfile
 from contlab.errors import InputError, located, suggest
@@ -14,6 +14,7 @@ from contlab.evaluation.judge.builtin import RUBRICS, judge_with
 from contlab.evaluation.metrics.functions import Function, described
 from contlab.evaluation.plan import MetricSpec
 from contlab.models.imports import is_reference
+from contlab.options import Documented
 from contlab.verifiers import SHORTHANDS, read_spec
 from contlab.verifiers.specs import check_without_target
 
@@ -24,10 +25,10 @@ _RETRIEVAL = re.compile(r"(recall|mrr)(?:@([1-9]\d{0,5}))?", re.IGNORECASE)
 _ALWAYS_MEASURED = ("latency", "latency_p50", "latency_p95", "tokens", "cost", "macro_f1")
 
 
-class MetricEntry(BaseModel):
+class MetricEntry(Documented):
     """The long form of a metric. It has one of `verifier`, `rubric`, `function` and `retrieval`."""
 
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", defer_build=True)
 
     verifier: Any = None
     """A shorthand, a file or a spec."""

@@ -5,6 +5,7 @@ from typing import Any
 from unicodedata import normalize
 
 from contlab.evaluation.routing.decisions import Call, Failure
+from contlab.evaluation.routing.matching import assigned
 from contlab.verifiers import jsontext
 
 
@@ -14,19 +15,8 @@ def other_arguments(due: tuple[Call, ...], made: tuple[Call, ...]) -> Failure | 
         {at: _differences(each, call) for at, call in enumerate(made) if call.tool == each.tool}
         for each in due
     ]
-    takers: dict[int, int] = {}
-
-    def is_paired(taker: int, tried: set[int]) -> bool:
-        """A call that is taken is freed if its taker can do with another."""
-        for at, found in differences[taker].items():
-            if not found and at not in tried:
-                tried.add(at)
-                if at not in takers or is_paired(takers[at], tried):
-                    takers[at] = taker
-                    return True
-        return False
-
-    if not (unpaired := [taker for taker in range(len(due)) if not is_paired(taker, set())]):
+    takers = assigned([[at for at, found in each.items() if not found] for each in differences])
+    if not (unpaired := [taker for taker in range(len(due)) if taker not in takers.values()]):
         return None
     left = (found for at, found in differences[unpaired[0]].items() if at not in takers)
     nearest = min(left, key=len)

@@ -1,6 +1,7 @@
 """Tools as users really declare them, in the one form that prompts and providers take."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,7 +40,7 @@ class Tool:
         return {"name": name, "description": self.description, "parameters": self.parameters}
 
 
-def names_of(tools: tuple[Tool, ...]) -> dict[str, str]:
+def names_of(tools: Sequence[Tool]) -> dict[str, str]:
     """Each tool's own name, by the names that a model may call it."""
     return {tool.wire_name: tool.name for tool in tools} | {tool.name: tool.name for tool in tools}
 
