@@ -1,16 +1,12 @@
-"""The manual's recipe, on a CPU stand-in with the shape of an autoresearch repository."""
+"""A CPU stand-in with the shape of an autoresearch repository, and a scripted model as agent."""
 
-import re
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from tests.support.nights import replacing
 
-pytestmark = pytest.mark.integration
-MANUAL = Path(__file__).parents[3] / "docs" / "research.md"
+INTEGRATION = True
 
 PREPARE = """\
 import math, os
@@ -49,10 +45,17 @@ print(f"\\n---\\nval_bpb:          {evaluate_bpb(chance):.6f}\\nnum_steps:      
 """
 
 
-def test_the_recipe_finds_and_confirms_a_gain(cli, server, monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
-    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
-    monkeypatch.delenv("UV_PROJECT_ENVIRONMENT", raising=False)
+def git(*words):
+    command = ["git", "-c", "user.name=a", "-c", "user.email=a@b", *words]
+    subprocess.run(command, check=True, capture_output=True)
+
+
+def set_up(reader):
+    Path("autoresearch").mkdir()
+    reader.monkeypatch.chdir("autoresearch")
+    reader.monkeypatch.setenv("HOME", str(reader.fixture("tmp_path_factory").mktemp("home")))
+    for name in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"):
+        reader.monkeypatch.delenv(name, raising=False)
     for name, text in {
         "pyproject.toml": '[project]\nname = "stand-in"\nversion = "0"\n',
         ".gitignore": ".venv\n__pycache__/\nCLAUDE.md\n",
@@ -60,26 +63,30 @@ def test_the_recipe_finds_and_confirms_a_gain(cli, server, monkeypatch, tmp_path
         "train.py": TRAIN,
     }.items():
         Path(name).write_text(text)
-    for command in (
-        ["uv", "run", "--offline", "--python", sys.executable, "prepare.py"],
-        ["git", "init"],
-        ["git", "add", "."],
-        ["git", "-c", "user.name=a", "-c", "user.email=a@b", "commit", "-m", "Start"],
-    ):
-        subprocess.run(command, check=True, capture_output=True)
-    (recipe,) = re.findall(r"```yaml\n(.*?)```", MANUAL.read_text(), re.DOTALL)
-    Path("experiment.yaml").write_text(recipe)
+    prepare = ["uv", "run", "--offline", "--python", sys.executable, "prepare.py"]
+    subprocess.run(prepare, check=True, capture_output=True)
+    git("init", "--initial-branch", "master")
+    git("add", ".")
+    git("commit", "-m", "Start")
+    git("switch", "--create", "autoresearch/mar5")
+    Path("train.py").write_text(TRAIN.replace("CONTEXTS = 1", "CONTEXTS = 16"))
+    git("commit", "-am", "Look at half of the byte before")
+    git("switch", "master")
 
-    server.respond = lambda _: replacing("CONTEXTS = 1", "CONTEXTS = 256", "Look one byte back")
-    flags = ("--budget", 8, "--runtime", server.model(), "--yes", "--json")
-    ran = cli("research", ".", *flags)
-    assert ran.code == 0, ran.err
-    assert ran.json["confirmed"] and ran.json["metric"] == "val_bpb" and ran.json["gain"] > 0.5
-    assert any("own word" in each["message"] for each in ran.json["warnings"])
+    reader.server.respond = lambda _: replacing("CONTEXTS = 16", "CONTEXTS = 256", "See all of it")
+    reader.stand_ins["8h --runtime claude"] = f"8 --runtime {reader.server.model()}"
+
+
+def check(reader):
+    assert "Confirmed: val_bpb" in reader.ran["contlab confirm experiment.yaml --budget 6"].out
+    night = reader.cli("show", "latest", "--json").json
+    assert [idea["verdict"] for idea in night["tried"]] == ["kept"]
+    assert night["confirmed"] and night["gain"] > 0.5
+    assert "own_word" in [warning["code"] for warning in night["warnings"]]
 
     # The instructions' own command, as an agent in the working folder would give it.
-    Path("CLAUDE.md").write_text(instructions := cli("instructions").out)
+    instructions = reader.cli("instructions").out
     assert 'contlab try experiment.yaml -m "what you changed, and why" --revert' in instructions
     Path("train.py").write_text(TRAIN.replace("+ 0.02) /", "+ 0.00002) /"))
-    tried = cli("try", "experiment.yaml", "-m", "Worse", "--revert", "--json").json
+    tried = reader.cli("try", "experiment.yaml", "-m", "Worse", "--revert", "--json").json
     assert tried["verdict"] == "dropped" and Path("train.py").read_text() == TRAIN
