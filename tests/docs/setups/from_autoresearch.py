@@ -43,6 +43,12 @@ while step < 10 or time.process_time() - began < TIME_BUDGET:
     step += 1
 print(f"\\n---\\nval_bpb:          {evaluate_bpb(chance):.6f}\\nnum_steps:        {step}")
 """
+RESULTS = """\
+commit\tval_bpb\tmemory_gb\tstatus\tdescription
+1111111\t4.431\t0.1\tkeep\tbaseline
+2222222\t3.873\t0.1\tkeep\thalf a byte
+3333333\t0.000\t0.0\tcrash\ttoo wide
+"""
 
 
 def git(*words):
@@ -72,12 +78,14 @@ def set_up(reader):
     Path("train.py").write_text(TRAIN.replace("CONTEXTS = 1", "CONTEXTS = 16"))
     git("commit", "-am", "Look at half of the byte before")
     git("switch", "master")
+    Path("results.tsv").write_text(RESULTS)
 
     reader.server.respond = lambda _: replacing("CONTEXTS = 16", "CONTEXTS = 256", "See all of it")
     reader.stand_ins["8h --runtime claude"] = f"8 --runtime {reader.server.model()}"
 
 
 def check(reader):
+    assert "each has one seed" in reader.ran["contlab table results.tsv"].out
     assert "Confirmed: val_bpb" in reader.ran["contlab confirm experiment.yaml --budget 6"].out
     night = reader.cli("show", "latest", "--json").json
     assert [idea["verdict"] for idea in night["tried"]] == ["kept"]
