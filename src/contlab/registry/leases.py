@@ -14,13 +14,17 @@ class Leases:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._guarding = FileLock(folder / "guard")  # each thread takes it for itself
+        self._ours: set[Path] = set()
 
     def take(self, name: str) -> BaseFileLock | None:
         """The held lock, or None when a live process has it."""
         with self._guard():
-            return self._try(name)
+            if lock := self._try(name):
+                self._ours.add(Path(lock.lock_file))
+        return lock
 
     def release(self, lock: BaseFileLock) -> None:
+        self._ours.discard(Path(lock.lock_file))
         with suppress(OSError), self._guard():
             with suppress(PermissionError):  # on Windows it is the release that removes the file
                 Path(lock.lock_file).unlink(missing_ok=True)
@@ -29,6 +33,8 @@ class Leases:
 
     def is_held(self, name: str) -> bool:
         path = self._folder / f"{name}.lock"
+        if path in self._ours:
+            return True
         if not path.exists():
             return False
         if not (os.access(self._folder, os.W_OK) and os.access(path, os.W_OK)):

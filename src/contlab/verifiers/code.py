@@ -42,7 +42,9 @@ class PythonUnittest(Verifier):
 
     type: Literal["python_unittest"] = "python_unittest"
     test_source: str = Field(min_length=1)
+    """The tests: `assert` lines, `unittest` cases, or pytest-style functions."""
     timeout_seconds: float = Field(default=10, gt=0, le=3600)
+    """How long the code and its tests may run."""
 
     @field_validator("test_source")
     @classmethod
