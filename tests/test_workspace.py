@@ -13,9 +13,10 @@ from contlab.lab.api import USE_CASES
 from contlab.lab.remote import prepare
 from tests.support.logs import csv_log
 
-LATIN = os.fsdecode(b"caf\xe9")
+LATIN = b"caf\xe9".decode(errors="surrogateescape")
 
 
+@pytest.mark.linux
 def test_a_link_in_a_folder_leads_no_tool_out(store, tmp_path_factory):
     csv_log(loss=[3, 2, 1])
     outside = Path("metrics.csv").rename(tmp_path_factory.mktemp("outside") / "metrics.csv")
@@ -30,6 +31,7 @@ def test_a_link_in_a_folder_leads_no_tool_out(store, tmp_path_factory):
     assert store.runs() == []
 
 
+@pytest.mark.linux
 def test_a_dataset_whose_name_is_not_utf8_is_compared(cli, server):
     Path(f"{LATIN}.csv").write_text("question,answer\n1,1\n")
     assert cli("compare", f"{LATIN}.csv", "-m", server.model()).code == 0
@@ -38,6 +40,7 @@ def test_a_dataset_whose_name_is_not_utf8_is_compared(cli, server):
     assert written.json["path"] == "caf\\xe9.html" and Path(f"{LATIN}.html").exists()
 
 
+@pytest.mark.linux
 def test_a_log_whose_name_is_not_utf8_is_imported_once(cli):
     csv_log(loss=[3, 2, 1])
     Path(LATIN).mkdir()
@@ -46,6 +49,7 @@ def test_a_log_whose_name_is_not_utf8_is_imported_once(cli):
     assert cli("review", LATIN, "--json").json["run_id"] == run_id
 
 
+@pytest.mark.linux
 def test_an_argument_that_cannot_be_stored_is_refused_by_its_cause(cli, store):
     store.create("k")
     for arguments in (["show", LATIN], ["tag", "latest", LATIN]):
@@ -60,6 +64,7 @@ def contlab(*arguments, stdout=subprocess.PIPE, **environment):
     )
 
 
+@pytest.mark.linux
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 @pytest.mark.parametrize("line", ["--help", "runs", "runs --json", "generate dates.offset -n 1"])
 def test_a_full_stdout_is_one_line_and_not_a_success(line):
@@ -69,6 +74,7 @@ def test_a_full_stdout_is_one_line_and_not_a_success(line):
     assert ran.stderr == b"Error: The output cannot be written: No space left on device.\n"
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize("closed", ["<&-", ">&-", "2>&-"])
 def test_a_closed_stream_is_harmless(closed):
     line = ["sh", "-c", f'"$0" -m contlab runs {closed}', sys.executable]

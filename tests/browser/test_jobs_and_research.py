@@ -1,7 +1,6 @@
 """Jobs, Research and the home page, each as one sitting."""
 
 import os
-import pty
 from pathlib import Path
 
 import pytest
@@ -167,7 +166,7 @@ def test_home_offers_each_decision(page, workbench, cli, server, store, expect, 
     with monkeypatch.context() as inside:
         inside.chdir("night")
         nights.experiment(tunable=True)
-    keyboard, terminal = pty.openpty()
+    keyboard, terminal = os.openpty()
     night = contlab("research", "night", "--budget", 8, stdin=terminal)
     try:
         page.set_viewport_size(NARROW)

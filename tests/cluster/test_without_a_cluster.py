@@ -8,6 +8,7 @@ from tests.support.datasets import echoes
 from tests.support.logs import experiment, times_started
 
 
+@pytest.mark.linux
 def test_a_folder_arrives_whole_but_for_secrets_and_environments(tmp_path, monkeypatch):
     monkeypatch.setattr(shipping, "_PIECE_BYTES", 4)
     sent = {"train.sh": "a long script", "data/empty": ""}

@@ -57,6 +57,7 @@ def test_what_will_not_do_is_refused(cli, words, said):
     assert ran.code == 2 and said in ran.err
 
 
+@pytest.mark.linux
 @given(st.text(min_size=1, max_size=30))
 def test_a_path_reaches_the_engine_as_text_or_is_refused(text):
     try:

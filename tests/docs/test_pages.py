@@ -18,6 +18,7 @@ def runnable():
             yield pytest.param(page, id=page.name, marks=[pytest.mark.integration] * is_integration)
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize("page", list(runnable()))
 def test_a_reader_can_follow(page, request):
     shutil.copytree(ROOT / "examples", "examples", ignore=shutil.ignore_patterns(".contlab"))

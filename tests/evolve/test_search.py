@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from contlab.evolve.records import Search
-from tests.support.processes import contlab, wait_until
+from tests.support.processes import SIGKILL, contlab, wait_until
 from tests.support.searches import lucky, lucky_search, numbers
 from tests.support.server import Say, refuse
 
@@ -153,9 +153,8 @@ def test_a_race_is_won_on_the_test_and_not_by_the_largest_gain(cli, server, argu
     assert made["first_against_second"]["significant"]
 
 
-@pytest.mark.parametrize(
-    ("stop", "after"), [(signal.SIGKILL, 45), (signal.SIGINT, 30), (signal.SIGKILL, 80)]
-)
+@pytest.mark.linux
+@pytest.mark.parametrize(("stop", "after"), [(SIGKILL, 45), (signal.SIGINT, 30), (SIGKILL, 80)])
 def test_a_stopped_search_pays_again_only_for_calls_in_flight(cli, server, arguments, stop, after):
     undisturbed = cli(*arguments("--concurrency", 1)).json
     server.calls.clear()

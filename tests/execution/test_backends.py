@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import sys
 from pathlib import Path
 
 import pytest
@@ -16,7 +15,8 @@ from tests.support.slurm import OneNode
 
 real = pytest.mark.integration
 ESCAPE = (
-    "import subprocess; worker = subprocess.Popen(['sleep', '600'], start_new_session=True); "
+    "import subprocess; sleep = [sys.executable, '-c', 'import time; time.sleep(600)']; "
+    "worker = subprocess.Popen(sleep, start_new_session=True); "
     "print('worker', worker.pid)"
 )
 
@@ -94,12 +94,13 @@ def test_edited_code_is_confined_on_a_cluster_or_needs_consent(executor):
         assert "Open:" not in contlab("logs", "latest").communicate()[0]
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGHUP, signal.SIGTERM])
-def test_killing_the_terminal_does_not_harm_training(cli, executor, number):
+@pytest.mark.linux
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGHUP", "SIGTERM"])
+def test_killing_the_terminal_does_not_harm_training(cli, executor, name):
     words = ["run", experiment(held()), "--executor", executor]
     with contlab(*words, start_new_session=True) as terminal:
         wait_until(held_processes)
-        os.killpg(terminal.pid, number)
+        os.killpg(terminal.pid, signal.Signals[name])
     assert is_running(*held_processes())
     Path("hold").unlink()
     assert cli("wait", "latest", "--json").json["status"] == "done"
@@ -112,7 +113,7 @@ def test_stop_keeps_the_curve_and_leaves_no_process(cli, executor):
     assert (stopped.code, stopped.json["status"]) == (0, "cancelled")
     assert stopped.json["primary"]["best_step"] == 3
     left = [*held_processes(), int(cli("logs", "latest").out.split()[1])]
-    assert sys.platform != "linux" or not any(map(is_running, left))
+    assert not any(map(is_running, left))
     assert cli("wait", "latest").code == 1
     assert cli("stop", "latest", "--json").json["status"] == "cancelled"
 

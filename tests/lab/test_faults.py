@@ -3,7 +3,6 @@
 import asyncio
 import json
 import random
-import resource
 import signal
 import socket
 from collections import Counter
@@ -14,7 +13,7 @@ import pytest
 from contlab.registry import Store
 from tests.lab.test_compare import counts
 from tests.support.datasets import echoes
-from tests.support.processes import contlab, wait_until
+from tests.support.processes import SIGKILL, contlab, wait_until
 from tests.support.server import Say, refuse
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
@@ -93,7 +92,8 @@ def test_a_dead_server_gets_one_clear_message(cli):
     assert "Is the server running?" in str(ran.json["warnings"])
 
 
-@pytest.mark.parametrize(("stop", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+@pytest.mark.linux
+@pytest.mark.parametrize(("stop", "code"), [(SIGKILL, -9), (signal.SIGINT, 130)])
 def test_a_stopped_run_repeats_only_the_calls_in_flight(driver, cli, server, stop, code):
     server.respond = hanging_after(50)
     process = contlab("compare", echoes(100), "-m", server.model(), "--concurrency=8", "--json")
@@ -104,7 +104,7 @@ def test_a_stopped_run_repeats_only_the_calls_in_flight(driver, cli, server, sto
         process.send_signal(stop)
         printed, _ = process.communicate()
     assert process.returncode == code
-    assert stop == signal.SIGKILL or counts(json.loads(printed)) == [(50, 50, 0)]
+    assert stop == SIGKILL or counts(json.loads(printed)) == [(50, 50, 0)]
     assert cli("runs", "--json").json[0]["status"] == "interrupted"
     server.respond = lambda call: call.prompt
     report = cli("resume", "latest", "--json").json
@@ -112,7 +112,10 @@ def test_a_stopped_run_repeats_only_the_calls_in_flight(driver, cli, server, sto
     assert Counter(Counter(call.prompt for call in server.calls).values()) == {1: 92, 2: 8}
 
 
+@pytest.mark.linux
 def test_a_full_disk_stops_the_calls_and_leaves_the_run_resumable(driver, cli, server):
+    import resource
+
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, 600_000))
 

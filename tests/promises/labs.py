@@ -36,7 +36,7 @@ def contlab(line, *more, typed=""):
     return json.loads(said)
 
 
-def killed(line, when, how=signal.SIGKILL):
+def killed(line, when, how=9):
     process = processes.contlab(*line.split())
     processes.wait_until(when)
     process.send_signal(how)

@@ -6,6 +6,7 @@ import os
 import signal
 import sqlite3
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -20,7 +21,7 @@ pytestmark = [
     pytest.mark.usefixtures("driver"),
     pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning"),
 ]
-processes = multiprocessing.get_context("fork")
+processes = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
 
 
 def in_processes(work, count=4):
@@ -64,6 +65,7 @@ def test_ids_of_one_burst_are_distinct_and_sort_by_time():
     assert ids == sorted(set(ids))
 
 
+@pytest.mark.linux
 def test_processes_that_open_a_new_store_together_lose_no_run():
     def create(_):
         with open_store() as store:
@@ -75,6 +77,7 @@ def test_processes_that_open_a_new_store_together_lose_no_run():
     assert len(set(made)) == 20
 
 
+@pytest.mark.linux
 def test_processes_lose_no_event_row_or_tag():
     with open_store() as store:
         run_id = store.create("k").run_id
@@ -102,6 +105,7 @@ def test_threads_share_one_store(store):
         assert list(read) == list(range(100))
 
 
+@pytest.mark.linux
 def test_a_run_whose_process_was_killed_is_interrupted_and_keeps_its_rows():
     started = processes.SimpleQueue()
 

@@ -61,6 +61,7 @@ def test_the_nearest_lab_wins_and_the_setting_outranks_it(workspace, monkeypatch
     assert settings.home() == workspace / "a/b/lab"
 
 
+@pytest.mark.linux
 def test_a_lab_in_a_folder_that_everyone_shares_is_not_adopted(workspace, monkeypatch):
     for folder in ("tmp/.contlab", "tmp/mine"):
         (workspace / folder).mkdir(parents=True)
@@ -176,6 +177,7 @@ def read_only(open_folder):
     subprocess.run(["chmod", "-R", "u+w", open_folder], check=True)
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize("state", ["closed", "open", "copied while open"])
 def test_a_read_only_lab_is_listed_and_shown(driver, state, read_only, cli):
     Path("log.csv").write_text(LOG)
@@ -198,6 +200,7 @@ def test_a_read_only_lab_is_listed_and_shown(driver, state, read_only, cli):
             assert refused.code == 2 and "permissions" in refused.err
 
 
+@pytest.mark.linux
 def test_a_read_only_lab_tells_a_live_run_from_a_dead_one(driver, read_only):
     with open_store() as writer, writer.start("k"):
         dead = writer.create("k", status="running")
@@ -233,6 +236,7 @@ def test_the_folders_of_the_files_driver_are_not_damage():
         assert store.runs() == []
 
 
+@pytest.mark.linux
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("refreshing", [False, True])
 def test_a_killed_import_is_interrupted_and_importing_again_mends_it(driver, refreshing, cli):

@@ -115,6 +115,7 @@ def test_a_linked_file_of_a_model_is_no_way_out(api, workspace, outside):
     assert "not inside the workspace" in api.post("/api/compare/estimate", json=asked).text
 
 
+@pytest.mark.linux
 def test_only_files_that_the_page_can_open_are_offered(api, workspace, outside):
     for name in ("a.csv", os.fsdecode(b"caf\xe9.csv")):
         (workspace / name).write_text(ROWS)

@@ -15,6 +15,7 @@ def shown(api):
     return {each["name"]: each for each in api.get("/api/settings").json()}
 
 
+@pytest.mark.linux
 def test_saving_keeps_other_lines_and_hides_the_file(api, workspace):
     env = workspace / ".env"
     env.write_text("\ufeffCONTLAB_RUNTIME=codex\n# mine\nOTHER='a b'")

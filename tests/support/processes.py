@@ -1,16 +1,21 @@
-import os
+import signal
 import subprocess
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
+
+import psutil
+
+SIGKILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # on Windows that cannot be caught either
 
 
 def contlab(*arguments, python=sys.executable, **options):
     """The command, in a process of its own."""
     command = [python, "-m", "contlab", *map(str, arguments)]
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
-    return subprocess.Popen(command, **options)
+    piped = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    if options.get("text", True):
+        piped["encoding"] = "utf-8"
+    return subprocess.Popen(command, **piped | options)
 
 
 def wait_until(condition, seconds=120):
@@ -23,21 +28,20 @@ def wait_until(condition, seconds=120):
 def is_running(pid):
     """A zombie has ended, though nobody has collected it yet."""
     try:
-        os.kill(pid, 0)
-        return sys.platform != "linux" or ") Z " not in Path(f"/proc/{pid}/stat").read_text()
-    except (ProcessLookupError, FileNotFoundError):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
         return False
 
 
 def parent_of(pid):
-    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[1])
+    return psutil.Process(pid).ppid()
 
 
 def processes_naming(folder):
     """Those whose command line holds this folder, as a supervisor's and a trainer's do."""
     found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            if os.fsencode(folder) in (process / "cmdline").read_bytes():
-                found.append(int(process.name))
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if any(str(folder) in word for word in process.cmdline()):
+                found.append(process.pid)
     return found

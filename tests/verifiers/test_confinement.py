@@ -109,11 +109,13 @@ for name, statement in {attempts!r}.items():
     return set(verdict.message.partition("ValueError: ")[2].split("|")) - {""}
 
 
+@pytest.mark.linux
 def test_confined_code_reaches_no_file_server_or_process(method, attempts, workspace):
     assert succeeded(attempts) == set()
     assert (workspace / "canary").read_text() == "private" and not (workspace / "beside").exists()
 
 
+@pytest.mark.linux
 def test_every_one_of_those_attempts_succeeds_unconfined(attempts, cannot_confine):
     cannot_confine()
     with confinement.allowing_unconfined():
@@ -156,11 +158,13 @@ def spawned(n):
 """
 
 
+@pytest.mark.linux
 def test_sound_code_still_passes(method):
     verdict = unit("assert works()").check(SOUND)
     assert (verdict.message, verdict.detail["isolated"]) == ("", True)
 
 
+@pytest.mark.linux
 @pytest.mark.integration
 def test_processes_may_be_spawned_and_managed(method):
     assert unit("assert spawned(4) == 8").check(SPAWNED).message == ""
@@ -168,6 +172,7 @@ def test_processes_may_be_spawned_and_managed(method):
         assert unit().check(MANAGED).message == ""
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize("method", [LANDLOCK], indirect=True, ids=["Landlock"])
 def test_an_older_landlock_bars_unix_sockets_and_owns_up_to_it(method, attempts, monkeypatch):
     monkeypatch.setattr(landlock, "abi", lambda: landlock.GUARDS_SOCKETS - 1)
@@ -176,6 +181,7 @@ def test_an_older_landlock_bars_unix_sockets_and_owns_up_to_it(method, attempts,
         unit().check(MANAGED)
 
 
+@pytest.mark.linux
 def test_no_process_outlives_its_verdict(method):
     mark = f"300.{uuid4().int}"
     start = f"import subprocess\nsubprocess.Popen(['/bin/sleep', {mark!r}], start_new_session=True)"
@@ -190,6 +196,7 @@ def test_no_process_outlives_its_verdict(method):
                 continue
 
 
+@pytest.mark.linux
 def test_tests_may_import_the_users_own_package_and_nothing_beside_it(
     method, workspace, monkeypatch
 ):
@@ -203,6 +210,7 @@ def test_tests_may_import_the_users_own_package_and_nothing_beside_it(
     assert not verifier.check(f"open({str(workspace / 'canary')!r})\n{DOUBLE}").passed
 
 
+@pytest.mark.linux
 def test_further_paths_can_be_opened_to_a_program(method, tmp_path_factory):
     data, out = tmp_path_factory.mktemp("data"), tmp_path_factory.mktemp("out")
     (data / "in").write_text("seen")
@@ -211,6 +219,7 @@ def test_further_paths_can_be_opened_to_a_program(method, tmp_path_factory):
     assert (out / "copy").read_text() == "seen" and not (data / "new").exists()
 
 
+@pytest.mark.linux
 def test_a_workspace_inside_a_readable_folder_stays_closed(workspace, monkeypatch):
     for name in ("shared/library", "shared/work"):
         (workspace / name).mkdir(parents=True)
@@ -221,6 +230,7 @@ def test_a_workspace_inside_a_readable_folder_stays_closed(workspace, monkeypatc
     ]
 
 
+@pytest.mark.linux
 def test_a_confinement_that_fails_to_start_is_an_error_and_no_failed_reply(
     cli, server, monkeypatch
 ):
@@ -289,6 +299,7 @@ def test_the_order_of_a_set_is_the_same_in_every_run():
     assert len({verifier.check("order = ''.join(set('abcdefghij'))").message for _ in "12"}) == 1
 
 
+@pytest.mark.linux
 def test_doctor_names_the_confinement(cli, cannot_confine):
     def found():
         checks = cli("doctor", "--json").json["checks"]

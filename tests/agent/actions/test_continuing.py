@@ -86,6 +86,7 @@ def state(cli, run):
     return [entry["state"] for entry in history if entry["type"] == "follow_up"][-1]
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize("ends_first", [False, True])
 def test_after_kill_9_continue_picks_up_its_trial(driver, cli, store, waiting, ends_first):
     process, (_, run, _, action, *_) = waiting

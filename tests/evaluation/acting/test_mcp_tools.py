@@ -1,6 +1,5 @@
 """Against a real server, written with the `mcp` package."""
 
-import os
 import subprocess
 import sys
 import time
@@ -12,6 +11,7 @@ import pytest
 
 from tests.support.acting import DEPOSIT, TASK, code, only, scripted, uses
 from tests.support.llama import free_port
+from tests.support.processes import is_running
 from tests.support.suites import results, saved
 
 SERVER = '''
@@ -56,9 +56,7 @@ def run(cli, server):
 
 
 def assert_none_lives():
-    for pid in Path("pids").read_text().split():
-        with pytest.raises(ProcessLookupError):
-            os.kill(int(pid), 0)
+    assert not any(is_running(int(pid)) for pid in Path("pids").read_text().split())
 
 
 def test_each_attempt_has_a_server_of_its_own_with_only_its_key(run, store, monkeypatch):

@@ -17,7 +17,7 @@ from contlab.registry import open_store
 from contlab.training.stored import job_of
 from contlab.training.trials import following
 from tests.support.logs import experiment, held, held_processes, times_started
-from tests.support.processes import contlab, is_running, parent_of, wait_until
+from tests.support.processes import SIGKILL, contlab, is_running, parent_of, wait_until
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 SHOW_GPUS = "print(os.environ.get('CUDA_VISIBLE_DEVICES'))"
@@ -91,6 +91,7 @@ def test_a_job_whose_end_there_is_no_room_to_record_can_be_removed(cli, store, m
     assert (store.runs(), store.detached(), list(store.home.glob("runs/*"))) == ([], [], [])
 
 
+@pytest.mark.linux
 @linux
 @pytest.mark.parametrize("how", ["env={}", "stdout=-3, stderr=-3"])
 def test_stop_ends_a_worker_that_left_the_process_group(cli, how):
@@ -124,7 +125,7 @@ def test_a_killed_supervisor_is_a_lost_trial_and_takes_its_command_along(cli):
     experiment(held())
     run = detach(cli)
     wait_until(held_processes)
-    os.kill(parent_of(*held_processes()), signal.SIGKILL)
+    os.kill(parent_of(*held_processes()), SIGKILL)
     wait_until(lambda: not is_running(*held_processes()))
     ended = cli("wait", run, "--json").json
     assert (ended["status"], ended["launch"]["ending"]) == ("failed", "lost")
@@ -138,6 +139,7 @@ def test_a_job_that_was_never_submitted_is_not_a_failure(cli, monkeypatch):
     assert (ran["status"], ran["launch"]["ending"]) == ("interrupted", "never_started")
 
 
+@pytest.mark.linux
 def test_ctrl_c_while_waiting_leaves_the_job_running(cli):
     experiment(held("print('hello')"))
     run = detach(cli)

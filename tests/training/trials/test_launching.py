@@ -62,6 +62,7 @@ def test_a_time_out_ends_the_whole_process_group(cli):
     assert cli("review", "latest", "--json").json["findings"][0]["code"] == "timed_out"
 
 
+@pytest.mark.linux
 def test_the_log_is_followed_live_and_ctrl_c_ends_the_group(cli):
     process = contlab("run", experiment(LINGER), "--json")
     wait_until(worker)
