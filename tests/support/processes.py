@@ -34,7 +34,9 @@ def is_running(pid):
 
 
 def parent_of(pid):
-    return psutil.Process(pid).ppid()
+    """On Windows a virtual environment's `python` is a launcher, which is passed over."""
+    child = psutil.Process(pid)
+    return next(each.pid for each in child.parents() if each.cmdline()[1:] != child.cmdline()[1:])
 
 
 def processes_naming(folder):

@@ -38,8 +38,10 @@ def split(command: str) -> list[str]:
 
 def find_program(word: str, cwd: str | Path, search: str | None = None) -> str | None:
     """The file that a command's first word names, in `cwd` or in the folders of a PATH."""
-    folder = os.path.dirname(word)  # noqa: PTH120  a Path drops the dot of ./train
-    found = shutil.which(str(Path(cwd, word))) if folder else shutil.which(word, path=search)
-    if folder and _IS_WINDOWS:  # Python 3.11 tries `.exe` and the like only on a bare name
-        found = found or shutil.which(f"{Path(cwd, word)}.exe")
+    if not os.path.dirname(word):  # noqa: PTH120  a Path drops the dot of ./train
+        found = shutil.which(word, path=search)
+    else:
+        path = Path(cwd, word).absolute()
+        # Python 3.11 tries `.exe` only on a bare name.
+        found = shutil.which(str(path)) or (shutil.which(f"{path}.exe") if _IS_WINDOWS else None)
     return found and str(Path(found).absolute())
