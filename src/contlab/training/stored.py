@@ -181,7 +181,7 @@ class Training:
         """
         import numpy as np
 
-        found = {name: self.table.get(name) for name in self.table.names() if name != EPOCHS}
+        found = {name: each for name, each in self.table.all().items() if name != EPOCHS}
         found |= dict.fromkeys(self.reading.empty, Series(np.empty(0), np.empty(0)))
         return {name: found[name] for name in (*self.details.fingerprints, *found) if name in found}
 
@@ -213,7 +213,7 @@ class Training:
     def run_dir(self) -> Path | None:
         return Path(self.launch.run_dir) if self.launch else None
 
-    @property
+    @cached_property
     def job(self) -> Job:
         return job_of(self.store, self.run.run_id)
 

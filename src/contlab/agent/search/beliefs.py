@@ -150,10 +150,10 @@ def _belief(dim: Dimension, start: ScoredRun, pace: float, hints: Sequence[Hint]
     trust = _NEAR_THE_START * (1 if start.healthy and start.signal("primary.points") > 3 else 0.25)
     chance = _bell(usual.centre, usual.spread)
     chance *= 1 - trust + trust * _bell(here, 0.12) / _bell(here, 0.12).mean()
-    for hint in hints:
-        beyond = (1 + np.tanh(hint.way * (_PLACES - hint.edge) / 0.08)) / 2
-        chance *= 1 / hint.odds + (1 - 1 / hint.odds) * beyond
-        chance /= chance.sum()
+    if hints:
+        way, edge, odds = np.array([hint[1:] for hint in hints]).T[..., None]
+        beyond = (1 + np.tanh(way * (_PLACES - edge) / 0.08)) / 2
+        chance *= (1 / odds + (1 - 1 / odds) * beyond).prod(axis=0)
     centre = float(np.average(_PLACES, weights=chance))
     spread = math.sqrt(np.average((_PLACES - centre) ** 2, weights=chance))
     if usual.more_is_safe:

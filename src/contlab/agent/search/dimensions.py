@@ -74,7 +74,7 @@ class Dimension:
         return np.asarray((amounts - low) / (high - low))
 
     def position(self, value: Value) -> float:
-        return float(self.locate([value])[0])
+        return _position(self, value)
 
     def nearest(self, positions: Floats) -> NDArray[np.intp]:
         """The index in `values` for each position."""
@@ -147,6 +147,11 @@ def dimension(name: str, param: Param, knob: Knob | None) -> Dimension:
 @lru_cache(maxsize=256)
 def _dimension(name: str, param: str, knob: Knob | None) -> Dimension:
     return Dimension(name, Param.model_validate_json(param), knob)
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _position(dim: Dimension, value: Value) -> float:
+    return float(dim.locate([value])[0])
 
 
 def positions_of(dims: Sequence[Dimension], points: Sequence[Mapping[str, Value]]) -> Floats:

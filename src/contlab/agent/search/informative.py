@@ -6,19 +6,18 @@ from operator import attrgetter
 from contlab.agent.search.history import ScoredRun
 
 MOST = 40
-"""Runs with a result. Those that failed come on top."""
-_EACH = MOST // 4
 _BEST_CURVES = 3
 
 
 def most_informative(
-    runs: Sequence[ScoredRun], fit: Callable[[ScoredRun], ScoredRun | None]
+    runs: Sequence[ScoredRun], fit: Callable[[ScoredRun], ScoredRun | None], most: int = MOST
 ) -> dict[ScoredRun, ScoredRun]:
     """The first, the best, the newest and some of every rank, in their order, with their `fit`.
 
-    One that has none is passed over. No run needs to be diagnosed for this.
+    One that has none is passed over. `most` have a result, and as many more may have failed.
+    No run needs to be diagnosed for this.
     """
-    chosen: dict[ScoredRun, ScoredRun] = {}
+    chosen, each = dict[ScoredRun, ScoredRun](), most // 4
 
     def take(candidates: Iterable[ScoredRun], wanted: int) -> None:
         for run in candidates:
@@ -30,10 +29,10 @@ def most_informative(
     measured = [run for run in runs if run.value is not None or run.pruned]
     ranked = sorted(measured, key=attrgetter("rank"))
     take(runs, 1)
-    take(ranked, _EACH)
+    take(ranked, each)
     take(sorted(measured, key=attrgetter("rank_at_best")), _BEST_CURVES)
-    take(reversed(measured), _EACH)
-    take(ranked[:: max(len(ranked) // _EACH, 1)], _EACH)
-    take((run for run in ranked if run not in chosen), MOST - len(chosen))
-    take((run for run in reversed(runs) if run.value is None and not run.pruned), MOST)
+    take(reversed(measured), each)
+    take(ranked[:: max(len(ranked) // each, 1)], each)
+    take((run for run in ranked if run not in chosen), most - len(chosen))
+    take((run for run in reversed(runs) if run.value is None and not run.pruned), most)
     return {run: chosen[run] for run in runs if run in chosen}

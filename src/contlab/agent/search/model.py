@@ -125,6 +125,11 @@ class Model:
         explained = np.einsum("dps,dps->dp", cross @ self._inverse, cross)
         return self._level + mean, np.sqrt(np.maximum(prior - explained, 1e-12))
 
+    def fitted(self) -> Floats:
+        """The mean at each point that was seen, over all draws."""
+        pulled = (_kernel(self._weights, *self._parts) @ self._pull)[..., 0]
+        return np.asarray(self._level + (self._weights @ self._means + pulled).mean(axis=0))
+
     def _columns(self, positions: Floats) -> list[tuple[Term, Floats]]:
         return list(zip(self.terms, positions.T, strict=True))
 

@@ -21,7 +21,6 @@ Point = Mapping[str, Value]
 
 # Rules of thumb, so run benchmarks/follow_ups after changing one.
 _MOST_LISTED = 800  # points, up to which each one is a candidate
-_ROUNDS = (0.15, 0.06)  # how far each further round looks around the best candidates so far
 _MAX_MODELLED = 40
 _TPE_EVERY = 10  # runs, once there are many: it takes longer than all the rest
 _MIN_NOISE = 0.005
@@ -37,10 +36,13 @@ class Effort(NamedTuple):
     chains: Chains
     candidates: int
     """Of each kind."""
+    reaches: tuple[float, ...]
+    """How far to look around the best runs, and then in each round around the best candidates."""
 
 
-_FEW_RUNS = 21  # up to which the weights are in much doubt, and the best point may lie anywhere
-_THOROUGH, _QUICK = Effort(Chains(24, 30), 200), Effort(Chains(6, 8), 64)
+FEW_RUNS = 21  # of a lineage, up to which the weights are in much doubt, and the best point too
+_THOROUGH = Effort(Chains(24, 30), 200, (0.25, 0.15, 0.06))
+_QUICK = Effort(Chains(6, 8), 64, (0.15, 0.08, 0.03))
 
 
 def key(dims: Sequence[Dimension], point: Point) -> tuple[Value | None, ...]:
@@ -77,7 +79,7 @@ class Sampler:
             tried = tried | {key(self.dims, run.params) for run in self.imported}
             found = self._snapped(self._first_candidates())
             scores = self._promise(found)
-            for reach in _ROUNDS:
+            for reach in self._effort.reaches[1:]:
                 more = self._snapped(self._around(found[np.argsort(-scores)[:8]], reach))
                 found, scores = np.vstack([found, more]), np.hstack([scores, self._promise(more)])
         points = (
@@ -88,7 +90,7 @@ class Sampler:
 
     @cached_property
     def _has_few(self) -> bool:
-        return len(self.runs) + len(self.imported) <= _FEW_RUNS
+        return len(self.runs) <= FEW_RUNS
 
     @cached_property
     def _effort(self) -> Effort:
@@ -117,7 +119,8 @@ class Sampler:
         ]
         found = [self._paced(np.array(believed, float).T, -1)]
         if ranked := sorted(self._results, key=self._results.__getitem__):
-            found.append(self._around(self._locate([run.params for run in ranked[:4]]), 0.25))
+            best = self._locate([run.params for run in ranked[:4]])
+            found.append(self._around(best, self._effort.reaches[0]))
             if self._has_few or (len(self.runs) + len(self.left_out)) % _TPE_EVERY == 1:
                 positions = self._locate([run.params for run in ranked])
                 found.append(tpe.sample(self.dims, positions, self.rng))
@@ -192,11 +195,9 @@ class Sampler:
     @cached_property
     def _target(self) -> float:
         """The value to beat. A lucky run does not set it, nor one that broke a constraint."""
-        ours = [run for run in self._modelled if run.eligible and run not in self._foreign]
-        if not ours:
-            return max(self._results.values())
-        means, _ = self._model.predict(self._paced(self._locate([run.params for run in ours])))
-        return float(means.mean(axis=0).min())
+        runs = enumerate(self._modelled)
+        ours = [at for at, run in runs if run.eligible and run not in self._foreign]
+        return float(self._model.fitted()[ours].min()) if ours else max(self._results.values())
 
     def _promise(self, positions: Floats) -> Floats:
         """The expected improvement, times the chance of finishing within the constraints."""

@@ -18,9 +18,9 @@ from contlab.agent.search.dimensions import (
     dimensions_of,
 )
 from contlab.agent.search.history import ScoredRun
-from contlab.agent.search.informative import most_informative
+from contlab.agent.search.informative import MOST, most_informative
 from contlab.agent.search.pruning import Pruner
-from contlab.agent.search.sampling import Point, Sampler, key
+from contlab.agent.search.sampling import FEW_RUNS, Point, Sampler, key
 from contlab.knowledge.corpus import Corpus
 from contlab.knowledge.findings import Finding, figure
 from contlab.knowledge.records import Intervention, Knob
@@ -28,6 +28,7 @@ from contlab.training.experiment import Param, Value
 
 _MAX_STRETCH = 4  # a run is at most this many times as long as the longest so far
 _SHARE_OF_TIMEOUT = 0.7  # allows for a slower machine
+_MOST_IMPORTED = 200  # while the lineage has few runs of its own, these are what guides it
 _VISIBLE = 0.05  # a smaller move, as a share of the range, is not credited to a finding
 
 
@@ -133,7 +134,8 @@ class Search:
 
     @cached_property
     def _imported(self) -> list[ScoredRun]:
-        return [run.diagnosed for run in most_informative(self.imported, self._fit).values()]
+        most = _MOST_IMPORTED if len(self._runs) <= FEW_RUNS else MOST
+        return [run.diagnosed for run in most_informative(self.imported, self._fit, most).values()]
 
     def _accepted(self, points: Sequence[Point]) -> list[Point]:
         return [fit for point in points if (fit := accepted(self.dims, point))]

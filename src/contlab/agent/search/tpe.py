@@ -1,4 +1,4 @@
-"""Candidates from Optuna's TPE sampler, which learns from every run however many there are."""
+"""Candidates from Optuna's TPE sampler, which needs no model of the results."""
 
 import warnings
 from collections.abc import Sequence
