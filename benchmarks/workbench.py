@@ -8,17 +8,16 @@ the server's first sight of that run. A search is timed from its last key, so it
 page's wait of 0.25 s for more.
 """
 
+import json
 import time
-from pathlib import Path
 from statistics import median
 
 from labs import add_comparison, add_trainings
-from measure import empty_workspace
+from measure import contlab, empty_workspace
 from playwright.sync_api import sync_playwright
 from scale import write_log
 
 from contlab.registry import open_store
-from contlab.training.importing import import_log
 from tests.support.browser import Workbench, chromium
 
 TIMES = 3
@@ -33,7 +32,9 @@ def fill(store, size):
     """Returns, by its name, each view's path and a selector of its content."""
     add_trainings(store, size)
     evaluation = add_comparison(store, size * 10)
-    training = import_log(store, Path(write_log(size * 100, "CSV"))).run_id
+    training = json.loads(contlab("import", write_log(size * 100, "CSV"), "--json").output)[
+        "run_id"
+    ]
     return {
         "A curve": (f"runs/{training}", "canvas"),
         "Analyze, its verdict": (f"analyze/{evaluation}", ".verdict"),

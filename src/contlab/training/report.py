@@ -1,15 +1,18 @@
 """What there is to show of a training run, for every surface."""
 
+from contextlib import suppress
 from dataclasses import replace
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
-from contlab.errors import InputError
+from contlab.errors import InputError, StoreError
 from contlab.knowledge.corpus import load_corpus
 from contlab.knowledge.findings import as_step
-from contlab.registry import Run, Series, Status, Store
+from contlab.registry import Run, Series, Status, Store, Table, digest
+from contlab.registry.records import ACTIVE
 from contlab.training.experiment import Direction
 from contlab.training.log import Floats
 from contlab.training.signals.observed import Observed
@@ -17,6 +20,8 @@ from contlab.training.signals.primary import Name, Pairing, Primary, Side
 from contlab.training.stored import Launch, Reading, Training
 
 POINTS = 600  # about one to a pixel of a chart; diagnosis reads every point
+_FEWEST_POINTS_KEPT = 100_000  # fewer are read in a moment, so an overview would save nothing
+_OVERVIEW_VERSION = "1"
 
 
 class Line(BaseModel):
@@ -74,20 +79,60 @@ class TrainingReport(TrainingResult):
     provenance: dict[str, Any]
 
 
+class _Overview(BaseModel):
+    """The part of a report that takes every point to make."""
+
+    made_under: str = ""
+    primary: Primary | None
+    picked: str
+    domain: str
+    series: list[SeriesSummary]
+    lines: list[Line]
+
+
 def report(store: Store, run: Run) -> TrainingReport:
     training = Training(store, run)
-    pairing = _pairing(training)
+    size = sum(length for length, _ in training.details.fingerprints.values())
+    is_kept = size >= _FEWEST_POINTS_KEPT and run.status not in ACTIVE
+    seen = _kept_overview(training) if is_kept else _overview(training)
     return TrainingReport(
         **{name: value for name, value in run if name in TrainingReport.model_fields},
-        primary=pairing.summary(),
-        picked=pairing.sentence(),
+        primary=seen.primary,
+        picked=seen.picked,
         reading=training.reading,
         launch=training.launch,
-        domain=pairing.domain,
-        series=_summaries(pairing),
-        plot=_plot(pairing),
+        domain=seen.domain,
+        series=seen.series,
+        plot=Plot(lines=seen.lines, primary=seen.primary, reading=training.reading),
         output=training.output_tail(),
     )
+
+
+def _overview(training: Training) -> _Overview:
+    pairing = _pairing(training)
+    return _Overview(
+        primary=pairing.summary(),
+        picked=pairing.sentence(),
+        domain=pairing.domain,
+        series=_summaries(pairing),
+        lines=_plot(pairing).lines,
+    )
+
+
+def _kept_overview(training: Training) -> _Overview:
+    """Stored by the first report, which `import` and `run` make. Any change makes it anew."""
+    store, run = training.store, training.run
+    under = digest([version("contlab"), load_corpus().version, run.updated.isoformat()])
+    table = Table(store, run.run_id, "overview", _Overview)
+    with suppress(ValidationError):
+        if (kept := table.get(_OVERVIEW_VERSION)) and kept.made_under == under:
+            return kept
+    made = _overview(training)
+    made.made_under = under
+    with suppress(StoreError):  # a lab that cannot be written is only slower
+        if store.accepts_writes():
+            table.put(_OVERVIEW_VERSION, made)
+    return made
 
 
 def plot(training: Training, metric: str | None = None) -> Plot:

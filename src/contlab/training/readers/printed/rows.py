@@ -48,6 +48,15 @@ class Rows:
                 parts[:] = [np.concatenate(parts)]
         return {kind: parts[0] for kind, parts in self._parts.items()}
 
+    def evenly(self) -> "Rows":
+        """With the newer rows of a thinned kind as sparse as its older ones."""
+        if not (due := [k for k in self.thinned if self._room[k] < MAX_ROWS]):
+            return self
+        made = self.copy()
+        made._room |= dict.fromkeys(due, -1)
+        made.thin()
+        return made
+
     def thin(self) -> None:
         """Extremes and the newest rows stay, and so do the lines that give them their step."""
         if min(self._room.values(), default=0) >= 0:

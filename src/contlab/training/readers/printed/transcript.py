@@ -86,7 +86,7 @@ class Transcript:
 
     def _read(self, metric: str | None) -> tuple[Log, list[Found]]:
         with np.errstate(all="ignore"):
-            places = Places(self._rows.tables())
+            places = Places(self._rows.evenly().tables())
             found = series_in(places, metric)
             if not self.has_patterns:
                 found = without_settings(unnamed.named(found, metric), metric)
