@@ -115,7 +115,7 @@ def test_a_night_is_started_approved_resumed_and_confirmed(
     proposal(2).get_by_role("button", name="Approve").dblclick()
     expect(proposal(3)).to_be_visible()
     expect(page.get_by_label("Changes tried")).to_contain_text("kept for now")
-    expect(page.get_by_text("so it flatters")).to_be_visible()
+    expect(page.get_by_text("so partly luck")).to_be_visible()
     check_page(page, "night-waiting")
 
     press(page, "Stop")

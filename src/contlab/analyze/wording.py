@@ -45,6 +45,8 @@ def signed(difference: float, metric: Unit | None = "accuracy") -> str:
     difference += 0.0  # Turns -0.0 into 0.0.
     if metric in ("accuracy", None):
         return f"{difference * 100:+.1f}"
+    if metric == "seconds" and 0 < abs(difference) < 0.001:
+        return f"{difference * 1000:+.2f} ms"
     return f"{'-' if difference < 0 else '+'}{level(abs(difference), metric)}"
 
 

@@ -17,8 +17,15 @@ const EMPTY: Lab = { revision: 0, workspace: "", jobs: [], byId: new Map(), runs
 /** In a large lab, the run in the address comes first, and the list once its view is drawn. */
 export const isWhole = (lab: Lab | undefined) => !!lab?.revision;
 
+/** For what is beside the view, and would slow it down. It waits for two seconds at most. */
+export async function viewsLoaded() {
+  for (let left = 40; left && queries.isFetching({ queryKey: ["get"] }); left--)
+    await new Promise((resolve) => setTimeout(resolve, 50));
+}
+
 async function poll(): Promise<Lab> {
   const known = queries.getQueryData<Lab>(KEY) ?? EMPTY;
+  if (known !== EMPTY && !isWhole(known)) await viewsLoaded();
   const first = known === EMPTY ? location.pathname.split("/").at(-1) : undefined;
   const query = { since: known.revision, first };
   const { data } = await client.GET("/api/live", { params: { query } });
@@ -48,7 +55,7 @@ const options = { queryKey: KEY, queryFn: poll, structuralSharing: false };
 export const usePolling = () =>
   useQuery({
     ...options,
-    refetchInterval: ({ state }) => (state.data && !isWhole(state.data) ? 400 : 1000),
+    refetchInterval: ({ state }) => (state.data && !isWhole(state.data) ? 200 : 1000),
   });
 export const useLab = () => useQuery({ ...options, enabled: false }).data ?? EMPTY;
 /** Never throws: the poller shows a server that is lost. */

@@ -81,7 +81,7 @@ export function optionsOf(look: Look, pen: Pen): Omit<uPlot.Options, "width" | "
   const wholeSteps = Array.from({ length: 15 }, (_, p) => [1, 2, 5].map((d) => d * 10 ** p)).flat();
   const value = (_: uPlot, at: number | null) => (at == null ? "" : figure(at));
   return {
-    padding: [14 * scale, hasRight ? 0 : 16 * scale, 0, 0],
+    padding: [14 * scale, hasRight ? 0 : 26 * scale, 0, 0],
     scales: { x: { time: false, range: look.range }, y, right: { ...y } },
     axes: [
       { ...axis(look.xLabel, 22), space: 70 * scale, ...(areWhole && { incrs: wholeSteps }) },

@@ -2,7 +2,7 @@ import "./agent.css";
 import { SendHorizontal } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { api, type Schema, withId } from "../../api/client";
-import { type Run, useLab } from "../../api/live";
+import { type Run, useLab, viewsLoaded } from "../../api/live";
 import { t } from "../../i18n";
 import { useParam } from "../../ui/address";
 import { shortId } from "../../ui/format";
@@ -17,10 +17,15 @@ import { useLiveEvents, useTurn } from "./useTurn";
 
 export function AgentPanel({ run }: { run: Run }) {
   const [tab, setTab] = useParam("panel");
+  const [enabled, enable] = useState(false);
+  useEffect(() => {
+    viewsLoaded().then(() => enable(true));
+  }, []);
   const { data: lineage, error } = api.useQuery(
     "get",
     "/api/runs/{id}/lineage",
     withId(run.run_id),
+    { enabled },
   );
   return (
     <aside className="side agent" aria-label={t("Agent")}>

@@ -13,6 +13,14 @@ import { useTurn } from "./useTurn";
 export const useReview = (run: Run) =>
   api.useQuery("get", "/api/runs/{id}/review", withId(run.run_id));
 
+const CAUSES = ["crashed", "out_of_memory", "timed_out"];
+
+/** `run_failed` gives the cause itself. */
+const withoutRepeats = (findings: Schema["Finding"][]) =>
+  findings.some(({ code }) => code === "run_failed")
+    ? findings.filter(({ code }) => !CAUSES.includes(code))
+    : findings;
+
 /** `metric` is one that the user has chosen in place of the run's own. */
 export function Findings({ run, metric }: { run: Run; metric?: string }) {
   const { data: review, isPending } = useReview(run);
@@ -69,7 +77,7 @@ export function Findings({ run, metric }: { run: Run; metric?: string }) {
       {metric && metric !== review.primary?.metric
         ? offer(t("Review by {metric}", { metric }))
         : isPartial && offer(t("Review again"))}
-      {review.findings.map((finding) => (
+      {withoutRepeats(review.findings).map((finding) => (
         <Finding key={finding.code} of={finding} cited={review.sources} />
       ))}
       {!review.findings.length && (

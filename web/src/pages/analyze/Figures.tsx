@@ -82,7 +82,7 @@ export function Rates({ report }: { report: Report }) {
           ...rateColumns(report),
           ["pass@k", (row) => tries(row, "pass_at_k"), "number"],
           ["pass^k", (row) => tries(row, "pass_hat_k"), "number"],
-          asked && ["p50", (row) => seconds(row.latency_p50), "number"],
+          asked && [t("Median latency"), (row) => seconds(row.latency_p50), "number"],
           asked && [
             t("Cost"),
             (row) => (row.cost == null ? t("unknown") : dollars(row.cost)),
