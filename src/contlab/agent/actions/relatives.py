@@ -38,7 +38,7 @@ class Relatives:
         newest = next((each for each in reversed(subjects) if each.value is not None), subjects[0])
         best = type(newest).best([each for each in subjects if not each.edited(newest)])
         if best is not self.start:
-            best.refresh()
+            best.refresh(self.start)
         return best
 
     def running(self) -> list[Run]:

@@ -155,7 +155,7 @@ def _epochs(run: TrainingSubject) -> int | None:
     steps = run.scored.curve.steps
     if "epoch" not in run.training.reading.step_name.lower() or len(steps) < 2:
         return None
-    return math.ceil(steps[-1]) + int(steps[0] == 0)
+    return math.ceil(float(steps[-1])) + int(steps[0] == 0)
 
 
 def _guessed_command(run: TrainingSubject, params: _Params) -> list[str]:

@@ -159,7 +159,7 @@ class Model:
         return np.asarray(gram)
 
     def _residuals(self, weights: Floats) -> Floats:
-        return self.seen.values - self._level - weights @ self._means
+        return np.asarray(self.seen.values - self._level - weights @ self._means)
 
     def _likelihood(self, draws: Floats) -> Floats:
         """With the residuals as a last row, one factorisation gives the determinant and the fit."""

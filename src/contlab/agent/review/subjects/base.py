@@ -41,6 +41,7 @@ class Subject(ABC):
     def __init__(self, store: Store, corpus: Corpus, run: Run, metric: str | None = None) -> None:
         self.store, self.corpus, self.run, self.metric = store, corpus, run, metric
         self.run_id = run.run_id
+        self._listed_at = -1
 
     @property
     @abstractmethod
@@ -115,16 +116,8 @@ class Subject(ABC):
     @cached_property
     def lineage_runs(self) -> list[Run]:
         """The lineage's runs of this type, oldest first, without seed checks or cancelled runs."""
-        return [
-            run
-            for run in self.tree.lineage(self.run)
-            if run.run_id == self.run_id
-            or (
-                run.kind in self.KINDS
-                and (trainings.was_pruned(run) or not trainings.was_cut_short(run))
-                and SEED_CHECK not in run.tags
-            )
-        ]
+        runs = self.tree.lineage(self.run)
+        return [run for run in runs if run.run_id == self.run_id or self._counts(run)]
 
     @cached_property
     def lineage(self) -> list[Self]:
@@ -140,11 +133,27 @@ class Subject(ABC):
                     continue
         return found
 
-    def refresh(self) -> None:
-        """Catch up with the lineage, without reading again the runs that had ended."""
-        if "tree" in vars(self):
-            self.tree.refresh(self.store)
-        self._forget("lineage_runs", "lineage")
+    def refresh(self, relative: "Subject | None" = None) -> None:
+        """Catch up with the lineage, without reading again the runs that had ended.
+
+        A `relative` that has just done so lends its lists, if they are what this one's would be.
+        """
+        is_kin = relative and relative.tree is self.tree
+        if relative and is_kin and self._counts(self.run) and self._counts(relative.run):
+            vars(self).update(lineage_runs=relative.lineage_runs, lineage=relative.lineage)
+            self._listed_at = relative._listed_at
+            return
+        self.tree.refresh(self.store)
+        if self._listed_at != (changes := self.tree.changes):
+            self._listed_at = changes
+            self._forget("lineage_runs", "lineage")
+
+    def _counts(self, run: Run) -> bool:
+        return (
+            run.kind in self.KINDS
+            and (not trainings.was_cut_short(run) or trainings.was_pruned(run))
+            and SEED_CHECK not in run.tags
+        )
 
     def _forget(self, *names: str) -> None:
         for name in names:

@@ -71,9 +71,9 @@ class TrainingSubject(Subject):
             self._family.subjects[run.run_id] = made
         return made
 
-    def refresh(self) -> None:
+    def refresh(self, relative: Subject | None = None) -> None:
         """Its experiment's file may have been edited too."""
-        super().refresh()
+        super().refresh(relative)
         before = self._today
         self._forget("_today")
         if self._today is not before:

@@ -23,6 +23,8 @@ class RunTree:
             parent_id = run.parent_id if run.parent_id in self._runs else None
             self._children[parent_id].append(run.run_id)
         self._lock, self._read_to = threading.Lock(), ""
+        self.changes = 0
+        """Grows with each record that `refresh` reads anew."""
 
     @classmethod
     def around(cls, store: Store, run: Run) -> Self:
@@ -46,6 +48,7 @@ class RunTree:
             for run in [run for run in self._runs.values() if run.status in ACTIVE]:
                 with suppress(NotFoundError):
                     self._runs[run.run_id] = store.get(run.run_id)
+                    self.changes += self._runs[run.run_id] != run
             began, newest = new_id(), store.matching(RunFilter(not_kind=KIND))
             runs = list(takewhile(lambda run: run.run_id > self._read_to, newest))
             self._note_read(runs, began)
@@ -53,6 +56,7 @@ class RunTree:
                 if run.parent_id in self._runs and run.run_id not in self._runs:
                     self._runs[run.run_id] = run
                     self._children[run.parent_id].append(run.run_id)
+                    self.changes += 1
 
     def _note_read(self, runs: Iterable[Run], began: str) -> None:
         """Trials are launched one at a time, so none can appear behind one that has been read."""
