@@ -14,7 +14,8 @@ from contlab.analyze.report import Report
 from contlab.analyze.wording import count
 from contlab.cli.curves import number, print_curves
 from contlab.cli.output import Json, emit, open_lab, print_next
-from contlab.cli.report import print_warnings, render, test_name
+from contlab.cli.report import render, test_name
+from contlab.cli.report_parts import print_warnings
 from contlab.lab.demo import MODELS, Audience, Demo, Diagnosis, Example, Tries, run_demo
 from contlab.terminal import labelled, out, plain, print_line, print_table
 

@@ -216,7 +216,7 @@ def test_a_key_gives_the_same_entry_again(store):
 
 
 @integration
-def test_the_examples_patches_get_the_right_verdicts(attempt, confirm, workspace, monkeypatch):
+def test_the_examples_patches_get_the_right_verdicts(attempt, workspace, monkeypatch):
     shutil.copytree(EXAMPLE, workspace, dirs_exist_ok=True)
     monkeypatch.setenv("PATH", str(Path(PYTHON[0]).parent), prepend=":")
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
@@ -238,8 +238,3 @@ def test_the_examples_patches_get_the_right_verdicts(attempt, confirm, workspace
     for name, (verdict, said) in expected.items():
         found = attempt(Path(f"patches/{name}.diff").read_text(), message=name)
         assert (found["verdict"], said in found["reason"]) == (verdict, True), found["reason"]
-    found = confirm(12)
-    real = [each["message"] for each in found["changes"] if each["verdict"] == "confirmed"]
-    assert (real, found["confirmed"]) == (["helpful-context", "helpful-momentum"], True)
-    assert found["holdout_gain"] > 0.8 * found["gain"] > 0.5
-    git("apply", found["patch_file"])

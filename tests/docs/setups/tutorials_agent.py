@@ -33,20 +33,16 @@ def set_up(reader):
             out, err = process.communicate(timeout=300)
         return Ran(process.returncode, out, err)
 
-    def apply_the_patch():
-        said = reader.ran["contlab confirm experiment.yaml --budget 10"].out
-        subprocess.run(["git", "apply", re.search(r"\S+\.diff", said)[0]], check=True)
-
     reader.cli = cli
-    reader.before["contlab research"] = apply_the_patch
-    reader.stand_ins["--restart --budget 10"] = "--restart --budget 5"  # enough for one idea
+    reader.stand_ins["--budget 9"] = "--budget 4"  # enough for one idea
 
 
 def check(reader):
     said = " ".join(" ".join(ran.out for ran in reader.ran.values()).split())
     for claim in ("refused: Halve", "More context confirmed", "Narrower removed", "kept Double"):
         assert claim in said
-    assert "CONTEXT = 4\nWIDTH = 48" in Path("train.py").read_text()
+    subprocess.run(["git", "apply", re.findall(r"\S+confirm-\d\.diff", said)[-1]], check=True)
+    assert "CONTEXT = 4\nWIDTH = 96" in Path("train.py").read_text()
     assert "Double the hidden layer" in Path("report.html").read_text("utf-8")
     shown = Page("tutorials/agent").texts("yaml")
     assert shown == [(SOURCE / "research/experiment.yaml").read_text()]

@@ -59,6 +59,22 @@ def of_folder(line: Line) -> Iterator[Note]:
         )
 
 
+def of_removed(line: Line, tree: str) -> list[Note]:
+    """Where the working folder has a change that `confirm` removed, and `tree` does not."""
+    folder = Working(line).tree if (removed := line.removed) else ""
+    carry = line.repository.carry
+    return [
+        Note(
+            code="removed_in_folder",
+            message=f"`confirm` removed idea {idea.number}, so runs leave it out, but the working "
+            "folder still holds it. Undo it there; `contlab ledger --diffs` shows the edit.",
+        )
+        for idea, kept in removed
+        if carry(kept.before, kept.after, folder) == folder
+        if carry(kept.before, kept.after, tree) != tree
+    ]
+
+
 def of_time(before: float | None, after: float | None) -> Iterator[Note]:
     if before and after and after > max(_TIMES_AS_LONG * before, before + _SECONDS_LONGER):
         yield Note(

@@ -56,7 +56,9 @@ def confirm(
             said = f"Nothing new was kept, so this is the answer of a budget of {sitting.budget}."
             warnings = [*found.warnings, Note(code="repeated", message=said)]
             found = found.model_copy(update={"runs": 0, "warnings": warnings})
-        line.sittings.put(key, sitting)
+        sitting.left = subsets.tree(Changes(sitting.remaining))
+        with locked(store):  # this moves the head
+            line.sittings.put(key, sitting)
         if project and branch and sitting.remaining:
             project.add_branch(branch, list(_commits(line, subsets, sitting, found)))
             assert sitting.found
@@ -64,18 +66,26 @@ def confirm(
             line.sittings.put(key, sitting)
         elif project:
             progress.note(f"No change is left, so the branch {branch} was not made.")
-    return found
+    held = cautions.of_removed(line, line.head)
+    return found.model_copy(update={"warnings": [*found.warnings, *held]})
 
 
 def _sitting(line: Line, budget: int) -> tuple[str, Sitting]:
-    head, sittings = line.head, list(line.sittings.items())
-    for key, each in reversed(sittings):
-        if each.head == head and (each.budget == budget or (each.found and each.budget > budget)):
-            return key, each
+    keeps = len(line.ever_kept)
+    for key, each in reversed(line.current_sittings):
+        if each.budget == budget or (each.found and each.budget > budget):
+            return key, each.model_copy(update={"keeps": keeps})
+    sittings = list(line.sittings)
     # Above the seeds of an earlier one that is unfinished, too.
     used = [trial.seed + 1 for trial in line.trials]
-    used += [each.first_seed + each.budget for _, each in sittings]
-    fresh = Sitting(head=head, budget=budget, first_seed=max(used, default=0), noise=line.noise())
+    used += [each.first_seed + each.budget for each in sittings]
+    fresh = Sitting(
+        head=line.last_kept,
+        keeps=keeps,
+        budget=budget,
+        first_seed=max(used, default=0),
+        noise=line.noise(),
+    )
     return f"{len(sittings) + 1:06d}", fresh
 
 
@@ -114,7 +124,7 @@ def _commits(
     at_start = [*line.start.uncommitted, *(name for names in touched for name in names)]
     yield "Add what the start held beyond its commit\n", contents(trees[0], at_start)
     for place, tree, names in zip(places, trees[1:], touched, strict=True):
-        change = found.changes[place]
+        change = next(c for c in found.changes if c.number == subsets.ideas[place].number)
         yield (
             f"{change.message}\n\n{change.verdict.title()}. {change.reason}\n",
             contents(tree, names),
@@ -146,13 +156,20 @@ class _Session:
         found.gain, found.interval, _ = settled.gain
         found.confirmed, found.runs = settled.confirmed, len(self.ran)
         changed = (change for each in settled.effects for change in self._changes(each))
-        found.changes = [change for _, change in sorted(changed, key=lambda each: each[0])]
+        found.changes = sorted([*self._removed_earlier(), *changed], key=lambda each: each.number)
         self.sitting.remaining = sorted(settled.remaining)
         if settled.remaining:
             self._add_finals(found, settled)
             self._add_patch(found, settled.remaining)
         found.summary = _summary(found)
         return found
+
+    def _removed_earlier(self) -> list[Change]:
+        """As the `confirm` that removed them left them."""
+        numbers = self.subsets.kept[-1].without
+        earlier = (each for s in self.line.sittings if s.found for each in s.found.changes)
+        removed = (each for each in earlier if each.verdict == "removed" and each.number in numbers)
+        return list({each.number: each for each in removed}.values())
 
     def _settle(self) -> Settled:
         sitting, kept = self.sitting, self.subsets.kept
@@ -180,7 +197,7 @@ class _Session:
             self.finals.setdefault(chosen, []).append(trial)
         return trial.result
 
-    def _changes(self, effect: Effect) -> Iterator[tuple[int, Change]]:
+    def _changes(self, effect: Effect) -> Iterator[Change]:
         numbers = [self.subsets.ideas[place].number for place in sorted(effect.changes)]
         value, interval, _ = effect.estimate
         said = "Its effect was not measured."
@@ -195,18 +212,15 @@ class _Session:
             )
         for place in effect.changes:
             idea = self.subsets.ideas[place]
-            yield (
-                place,
-                Change(
-                    run_id=idea.entry and idea.entry.run_id,
-                    message=idea.message,
-                    verdict=effect.standing,
-                    effect=value,
-                    interval=interval,
-                    number=idea.number,
-                    together=[number for number in numbers if number != idea.number],
-                    reason=said,
-                ),
+            yield Change(
+                run_id=idea.entry and idea.entry.run_id,
+                message=idea.message,
+                verdict=effect.standing,
+                effect=value,
+                interval=interval,
+                number=idea.number,
+                together=[number for number in numbers if number != idea.number],
+                reason=said,
             )
 
     def _add_finals(self, found: Confirmation, settled: Settled) -> None:

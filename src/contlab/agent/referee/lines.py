@@ -66,6 +66,8 @@ class Kept(BaseModel):
     before: str
     after: str
     gain: float
+    without: list[int] = []
+    """The numbers of the earlier ideas that `confirm` had taken out of `before`."""
 
 
 class Idea(BaseModel):
@@ -98,10 +100,15 @@ class Sitting(BaseModel):
     """One `confirm`, with all that it needs to go on after a kill."""
 
     head: str
+    """The code with all the changes that it tests."""
+    keeps: int | None = None
+    """How many had been kept, since a change that is kept again gives the same code."""
     budget: int
     first_seed: int
     noise: Noise
     remaining: list[int] = []
+    left: str | None = None
+    """The code with only the remaining changes, on which later ideas build."""
     found: Confirmation | None = None
 
 
@@ -200,18 +207,55 @@ class Line:
         return Guard(self.repository, self.layout, self.start.tree)
 
     @property
-    def kept(self) -> list[tuple[Idea, Kept]]:
+    def ever_kept(self) -> list[tuple[Idea, Kept]]:
         found = [(idea, idea.kept) for idea in self.ideas if idea.kept]
         return sorted(found, key=lambda each: each[1].place)
 
     @property
+    def kept(self) -> list[tuple[Idea, Kept]]:
+        """What `confirm` tests. One that it removed may come back, until a new one is kept."""
+        ever = self.ever_kept
+        return [each for each in ever if each[0].number not in ever[-1][1].without]
+
+    @property
+    def removed(self) -> list[tuple[Idea, Kept]]:
+        """Those that `confirm` has taken out of the head."""
+        ever, sitting = self.ever_kept, self.settled
+        numbers = ever[-1][1].without if ever else []
+        if sitting and sitting.found and sitting.left:
+            numbers = [each.number for each in sitting.found.changes if each.verdict == "removed"]
+        return [each for each in ever if each[0].number in numbers]
+
+    @property
+    def last_kept(self) -> str:
+        """The head as the newest kept change left it."""
+        return ever[-1][1].after if (ever := self.ever_kept) else self.start.tree
+
+    @property
+    def current_sittings(self) -> list[tuple[str, Sitting]]:
+        """Those since the newest change was kept, oldest first."""
+        if not (found := list(self.sittings.items())):
+            return []
+        head, keeps = self.last_kept, len(self.ever_kept)
+        return [
+            (key, each) for key, each in found if each.head == head and each.keeps in (keeps, None)
+        ]
+
+    @property
+    def settled(self) -> Sitting | None:
+        """The newest `confirm` that ended, unless a change has been kept since."""
+        return next((each for _, each in reversed(self.current_sittings) if each.found), None)
+
+    @property
     def heads(self) -> list[str]:
-        """The start, and the code after each kept change."""
-        return [self.start.tree, *(kept.after for _, kept in self.kept)]
+        """Each version that has been the head, from the start to today's."""
+        earlier = (tree for _, kept in self.ever_kept for tree in (kept.before, kept.after))
+        return list(dict.fromkeys([self.start.tree, *earlier, self.head]))
 
     @property
     def head(self) -> str:
-        return self.heads[-1]
+        """The start, with the changes that were kept and not removed."""
+        return (sitting.left if (sitting := self.settled) else None) or self.last_kept
 
     @property
     def experiment(self) -> Experiment:

@@ -89,8 +89,9 @@ def same_ideas(line: Line, identity: str) -> list[Idea]:
 
 def head_trial(line: Line, tree: str | None = None) -> Trial | None:
     """The run that the next idea is set against. A head that was merged may have none yet."""
-    kept = line.kept
-    trees = [tree] if tree else [line.head, *(idea.tree for idea, _ in kept[-1:])]
+    head = tree or line.head
+    newest = [] if tree else line.ever_kept[-1:]
+    trees = [head, *(idea.tree for idea, kept in newest if kept.after == head)]
     valued, seed = [trial for trial in line.trials if trial.result], current_seed(line)[0]
     found = [trial for tree in trees for trial in valued if trial.tree == tree]
     return next((trial for trial in found if trial.seed == seed and not tree), None) or next(
@@ -110,18 +111,21 @@ def current_seed(line: Line) -> tuple[int, int]:
 
 
 def _advance(line: Line, idea: Idea, entry: Entry) -> None:
-    """Under the lock. Another change may have been kept while this one ran."""
-    kept, head = line.kept, line.head
+    """Under the lock. Another change may have been kept, or removed, while this one ran."""
+    kept, head = line.ever_kept, line.head
+    other = f"idea {kept[-1][0].number}, which was kept" if kept else ""
+    other = other if head == line.last_kept else "the code that `confirm` left"
     after = line.repository.carry(idea.head, idea.tree, head)
     if after in (None, head):
         how = "is already in" if after else "conflicts with"
         entry.verdict, entry.best = "dropped", best.value if (best := head_trial(line)) else None
-        entry.reason += f" But it {how} idea {kept[-1][0].number}, which was kept while it ran."
+        entry.reason += f" But it {how} {other} while it ran."
         return
     assert after
-    idea.kept = Kept(place=len(kept), before=head, after=after, gain=entry.gain or 0)
+    gain, without = entry.gain or 0, [each.number for each, _ in line.removed]
+    idea.kept = Kept(place=len(kept), before=head, after=after, gain=gain, without=without)
     if head != idea.head:
-        entry.reason += f" It was merged with idea {kept[-1][0].number}, kept while it ran."
+        entry.reason += f" It was merged with {other} while it ran."
 
 
 @dataclass

@@ -93,9 +93,11 @@ def tried(line: Line, patch: str = "", params: Mapping[str, Value] | None = None
 
 def measure_head(line: Line) -> str | None:
     """The id of a run of the head. The start is run, on two seeds, if nothing has been."""
-    if found := ruling.head_trial(line):
+    if (found := ruling.head_trial(line)) and found.purpose != "confirm":
         return found.run_id
     unconfined_because(line.layout.experiment)
+    if found:  # an agent is shown this run, so it must be one that no holdout has scored
+        return Trials(line).get(line.head, ruling.current_seed(line)[0], "try").run_id
     first, _ = (Trials(line).get(line.head, seed, "start") for seed in (0, 1))
     return first.run_id
 
@@ -151,7 +153,8 @@ def _read(
         idea.diff = settings.redact(diff, settings.secrets())
         idea.entry = ruling.entry_for(line, idea, "refused", str(error))
         return
-    idea.diff = line.diff(head, idea.tree)
+    idea.diff, held = line.diff(head, idea.tree), cautions.of_removed(line, idea.tree)
+    idea.warnings += held
     if idea.tree != head:
         idea.identity = changes.identity(line, head, idea.tree)
     same = ruling.same_ideas(line, idea.identity)
@@ -159,7 +162,8 @@ def _read(
         each.kept and line.repository.carry(each.head, each.tree, head) == head for each in same
     )
     if is_in or (idea.tree == head and ruling.head_trial(line)):
-        said = "There is no change to try: the line's head has all of this already."
+        why = "nothing new was edited" if held else "the line's head has all of this already"
+        said = f"There is no change to try: {why}."
         idea.tree, idea.entry = head, ruling.entry_for(line, idea, "dropped", said)
         return
     current, drops = ruling.current_seed(line)

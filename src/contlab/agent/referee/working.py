@@ -28,7 +28,7 @@ class Working:
 
     def __post_init__(self) -> None:
         line, layout = self.line, self.line.layout
-        self._start = line.repository.files(line.start.tree)
+        self._start, self._removed = line.repository.files(line.start.tree), line.removed
         self._project = Project.of(layout.folder)
         self._status = self._project.status(places(layout, self._start)) if self._project else {}
         editable = filter(line.guard.is_editable, layout.editable_on_disk())
@@ -54,8 +54,10 @@ class Working:
     def base(self) -> str:
         """What the edits were made on: the last ones that were kept, or a later head."""
         found = [self.line.start.tree]
-        for idea, kept in self.line.kept:
+        for idea, kept in self.line.ever_kept:
             found = [*([idea.working] if idea.working else found), self._unset(kept.after)]
+        if self._removed:  # the user may have undone those, or applied the patch that lacks them
+            found += [*map(self._without_removed, found), self._unset(self.line.head)]
         return min(reversed(found), key=lambda each: len(self.line.patch(each, self.tree)))
 
     @cached_property
@@ -101,7 +103,9 @@ class Working:
         self._check()
         repository, file = self.line.repository, self.line.layout.file
         self.line.guard.check(self.base, self.tree)
-        return repository.carry(self.base, self.tree, head) or repository.tree(
+        bases = dict.fromkeys([self.base, self._without_removed(self.base)])
+        carried = (repository.carry(base, self.tree, head) for base in bases)
+        return next(filter(None, carried), None) or repository.tree(
             repository.files(self.tree) | {file: repository.files(head)[file]}
         )
 
@@ -181,6 +185,11 @@ class Working:
         if name not in self._start and path.exists() and path.stat().st_mtime < began:
             return True
         return bool(self._project and path in self._project.committed and path not in self._status)
+
+    def _without_removed(self, tree: str) -> str:
+        for _, kept in reversed(self._removed):
+            tree = self.line.repository.carry(kept.after, kept.before, tree) or tree
+        return self._unset(tree)
 
     def _unset(self, tree: str) -> str:
         """With the start's values, which the working folder's own file may well have."""

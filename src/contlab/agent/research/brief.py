@@ -150,8 +150,10 @@ class Brief:
 
     def _ledger(self, detail: _Detail) -> Iterator[str]:
         entries = [entry for entry in self.notebook.entries if entry.is_evidence]
+        removed = {idea.number for idea, _ in self.line.removed}
         for age, entry in reversed(list(enumerate(entries[::-1][: detail.ideas]))):
-            yield f"{entry.number}. {entry.verdict} ({_shown(entry.value)}): {entry.message}"
+            verdict = "removed after fresh seeds" if entry.number in removed else entry.verdict
+            yield f"{entry.number}. {verdict} ({_shown(entry.value)}): {entry.message}"
             if detail.diffs:
                 yield f"   {entry.reason}" + (f" (run {entry.run_id})" if entry.run_id else "")
             if age < detail.diffs:

@@ -356,8 +356,8 @@ class _Driver:
         state, line = self.state, self.line
         if state.confirm_runs is None:
             # Asking again until the answer is yes would be one more way to be lucky.
-            if earlier := [s.found for s in line.sittings if s.found and s.head == line.head]:
-                state.confirmation = earlier[-1].model_copy(update={"runs": 0})
+            if (earlier := line.settled) and earlier.found:
+                state.confirmation = earlier.found.model_copy(update={"runs": 0})
                 state.reason += " Nothing new was kept, so the last confirmation stands."
                 return
             plenty = max(_PLENTY_TO_CONFIRM, (self.night.spent().runs or 0) // 2)
