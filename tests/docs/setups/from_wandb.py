@@ -3,7 +3,7 @@
 import math
 import random
 
-from tests.training.test_trackers import exit_record, field, items, wandb_file
+from tests.support.trackers import exit_record, field, items, wandb_file
 
 
 def set_up(reader):
