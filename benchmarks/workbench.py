@@ -84,7 +84,8 @@ def measure(page, workbench, views):
     for name, (path, content) in views.items():
         show(f"{name}, opened", [opened(page, home, path, content) for _ in range(TIMES)])
         show(f"{name}, reloaded", [reloaded(page, f"{home}/{path}", content) for _ in range(TIMES)])
-    show("A search of the grid", [searched(page, f"is {n} + 1?") for n in range(TIMES)])
+        if name == "The results grid":
+            show("A search of it", [searched(page, f"is {n} + 1?") for n in range(TIMES)])
 
 
 if __name__ == "__main__":

@@ -104,7 +104,7 @@ function drawn(Plot: Plotting, { steps, start, metric, direction, xLabel, ...loo
         Plot.text([text], {
           frameAnchor: "top-right",
           textAnchor: "start",
-          dx: (at - key.length) * 112,
+          dx: -key.slice(at).reduce((width, [each]) => width + Math.max(112, 7 * each.length), 0),
           dy: -42,
           fill,
         }),
