@@ -3,8 +3,9 @@
     uv run python benchmarks/overhead.py [--items 200 2000 20000] [--peers FOLDER [--inspect]]
 
 All ask the same loopback server, 64 at a time, and score by exact match. We keep every reply, on
-SQLite, with the cache on and empty. `--peers` installs lm-eval there, once, and
-`--inspect` Inspect too. Before that comes the time to start: `--help`, `runs` and the first call.
+SQLite, with the cache on and empty, and are also measured over HTTPS. `--peers` installs lm-eval
+there, once, and `--inspect` Inspect too. Before that comes the time to start: `--help`, `runs` and
+the first call.
 """
 
 import argparse
@@ -15,12 +16,13 @@ import sys
 import time
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 from urllib.request import urlopen
 
 from measure import HERE, contlab, cost, echo_dataset, empty_workspace, model_server
 
 PEERS = {"lm-eval": ["lm-eval[api]==0.4.13"], "inspect": ["inspect-ai==0.3.298", "openai"]}
-MOST_ITEMS = {"bare loop": 20_000, "lm-eval": 20_000, "inspect": 2_000}
+MOST_ITEMS = {"over HTTPS": 20_000, "bare loop": 20_000, "lm-eval": 20_000, "inspect": 2_000}
 LM_EVAL_TASK = {
     "task": "echo",
     "dataset_path": "json",
@@ -47,6 +49,16 @@ def ours(url, items, _):
     found = contlab("compare", "items.jsonl", "-m", f"m@{url}", *flags)
     assert json.loads(found.output)["models"][0]["passed"] == items
     return found
+
+
+def ours_over_https(_, items, peers):
+    """As to a hosted provider, which goes through aiohttp and not libcurl."""
+    authority = Path("authority.pem").resolve()
+    with (
+        model_server("--tls", authority) as url,
+        patch.dict(os.environ, SSL_CERT_FILE=str(authority)),
+    ):
+        return ours(url, items, peers)
 
 
 def bare(url, items, _):
@@ -140,6 +152,7 @@ def main():
         install(given.peers, tools)
     if not given.no_start_up:
         start_up(tools, given.peers)
+    tools["over HTTPS"] = ours_over_https
     with model_server() as url:
         for items in given.items:
             found = measure(tools, url, items, given)

@@ -2,6 +2,8 @@
 
 import argparse
 import asyncio
+import ssl
+import subprocess
 import time
 
 from aiohttp import web
@@ -51,12 +53,20 @@ async def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--latency", type=float, default=0)
     parser.add_argument("--rate", type=float, default=0)
-    model, app = Model(**vars(parser.parse_args())), web.Application()
+    parser.add_argument("--tls", help="speak HTTPS, with a new certificate written to this file")
+    given = parser.parse_args()
+    model, app, tls = Model(given.latency, given.rate), web.Application(), None
+    if given.tls:
+        new = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+        files = ["-out", given.tls, "-keyout", f"{given.tls}.key"]
+        subprocess.run(["openssl", *new.split(), *files], check=True, capture_output=True)
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(given.tls, f"{given.tls}.key")
     app.add_routes([web.post("/v1/chat/completions", model.complete), web.get("/v1", model.report)])
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", 0, backlog=1024).start()
-    print(f"http://127.0.0.1:{runner.addresses[0][1]}/v1", flush=True)
+    await web.TCPSite(runner, "127.0.0.1", 0, backlog=1024, ssl_context=tls).start()
+    print(f"http{'s' * bool(tls)}://127.0.0.1:{runner.addresses[0][1]}/v1", flush=True)
     await asyncio.Event().wait()
 
 

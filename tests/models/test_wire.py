@@ -25,6 +25,13 @@ class Kept(dict):
         self[key] = reply
 
 
+@pytest.fixture(params=["libcurl", "aiohttp"], autouse=True)
+def either_client(request, monkeypatch):
+    """On Linux plain HTTP goes through libcurl, and so would never meet the other client."""
+    if request.param == "aiohttp":
+        monkeypatch.setattr("contlab.models.http._HAS_LIBCURL", False)
+
+
 @pytest.fixture
 def ask(server, workspace, monkeypatch):
     """Asks the server through a client with the cache on."""
@@ -69,14 +76,6 @@ NO_REPLY = {
 }
 
 
-@pytest.fixture(params=["libcurl", "aiohttp"])
-def either_client(request, monkeypatch):
-    """On Linux plain HTTP goes through libcurl, and so would never meet the other client."""
-    if request.param == "aiohttp":
-        monkeypatch.setattr("contlab.models.http._HAS_LIBCURL", False)
-
-
-@pytest.mark.usefixtures("either_client")
 @pytest.mark.parametrize("fault", NO_REPLY)
 async def test_what_is_no_reply_is_retried_and_never_cached(ask, server, fault):
     server.respond = NO_REPLY[fault]
@@ -89,13 +88,13 @@ async def test_what_is_no_reply_is_retried_and_never_cached(ask, server, fault):
     assert (reply.text, reply.cached, len(server.calls)) == ("whole", False, failed + 2)
 
 
-@pytest.mark.parametrize("final", [refuse(400), refuse(422), Say(""), Say("cut", "length")])
+@pytest.mark.parametrize("final", [400, 422, Say(""), Say("cut", "length")])
 async def test_a_refusal_an_empty_reply_and_a_truncated_one_are_final(ask, server, final):
-    server.respond = lambda call: final
+    server.respond = lambda call: final if isinstance(final, Say) else refuse(final)
     if isinstance(final, Say):
         assert (await ask()).text == final.text
     else:
-        with pytest.raises(CallError, match=f"HTTP {final.status}"):
+        with pytest.raises(CallError, match=f"HTTP {final}"):
             await ask()
     assert len(server.calls) == 1
 
@@ -185,7 +184,6 @@ async def test_half_a_character_can_be_stored(ask, server):
     assert (await ask()).text == "cut \ufffd"
 
 
-@pytest.mark.usefixtures("either_client")
 async def test_a_redirect_is_not_followed(ask, server):
     server.respond = lambda call: web.Response(status=307, headers={"Location": "/v1/messages"})
     with pytest.raises(CallError, match="HTTP 307"):
@@ -320,7 +318,6 @@ async def test_a_wait_is_read_from_its_header_in_any_case(server, provider, name
     assert raised.value.retry_after == 7
 
 
-@pytest.mark.usefixtures("either_client")
 async def test_a_server_that_is_not_running_is_named(ask):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))

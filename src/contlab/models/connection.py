@@ -13,12 +13,18 @@ from contlab.models.calls import CallError
 class Connection:
     """The way to one server, through any proxy."""
 
-    def __init__(self, url: str, key: str | None) -> None:
-        self._url = URL(url)
+    def __init__(self, url: str, key: str | None, headers: Mapping[str, str] | None = None) -> None:
+        """`headers` are for `post`."""
+        self._url, self._headers = URL(url), headers or {}
         self._proxy = network.proxy_for(self._url)
         # A proxy reads all of a plain HTTP request, so one with a key goes direct.
         self._avoids_proxy = bool(self._proxy and key and self._url.scheme == "http")
         self._session: aiohttp.ClientSession | None = None
+
+    async def post(self, data: bytes) -> network.Response:
+        async with self.request("POST", self._url, self._headers, data) as response:
+            body = await body_of(response)
+            return network.Response(response.status, response.content_type, response.headers, body)
 
     @asynccontextmanager
     async def request(

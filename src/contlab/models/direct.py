@@ -1,7 +1,8 @@
 """Plain HTTP straight to a server, through libcurl, at about half of aiohttp's CPU time.
 
-Such a server is the user's own and has no rate limit, so the client can be what holds a run back.
-TLS, proxies and streams stay with `connection`: libcurl trusts other certificates than Python.
+Such a server is usually the user's own, with no rate limit, so the client can hold a run back.
+TLS stays with aiohttp, since libcurl refuses a certificate that names its host only as its subject,
+which Python takes. So do proxies and streams.
 """
 
 import asyncio
@@ -10,13 +11,13 @@ import select
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
 import pycurl
 from yarl import URL
 
 from contlab.models import network
 from contlab.models.calls import CallError
+from contlab.models.network import Response
 
 assert sys.platform == "linux"  # for epoll
 
@@ -36,14 +37,6 @@ _EVENTS = {
 }
 _MOST_CONNECTIONS_KEPT = 4096  # as many as calls can be in flight
 _UNREACHED = (pycurl.E_COULDNT_RESOLVE_HOST, pycurl.E_COULDNT_CONNECT, pycurl.E_OPERATION_TIMEDOUT)
-
-
-class Response(NamedTuple):
-    status: int
-    content_type: str
-    headers: dict[str, str]
-    """By their names in lower case. Read only where the status is not 200."""
-    body: bytes
 
 
 class DirectConnection:

@@ -15,12 +15,11 @@ from yarl import URL
 from contlab import settings
 from contlab.models.calls import CallError, Reply, Request, ToolCall
 from contlab.models.finishes import finish_of
-from contlab.models.network import proxy_for
+from contlab.models.network import Client, proxy_for
 from contlab.models.refusals import Adaptations, ErrorDocument
 
 if TYPE_CHECKING:
     from contlab.models.connection import Connection
-    from contlab.models.direct import DirectConnection
 
 Json = dict[str, Any]
 _parse = msgspec.json.Decoder().decode
@@ -39,24 +38,27 @@ class HttpProvider(ABC):
         self.headers = {"Content-Type": "application/json", **headers}
         self._adaptations = Adaptations()
         self._connection: Connection | None = None
-        self._direct: DirectConnection | None = None
-        if not proxy_for(self._url) and self._url.scheme == "http" and _HAS_LIBCURL:
-            from contlab.models import direct
+        self._client = self._quickest_client()
 
-            self._direct = direct.DirectConnection(self._url, self.headers)
-        else:
-            self.connection()  # now, so that the import is no part of a call's latency
+    def _quickest_client(self) -> Client:
+        if proxy_for(self._url) or self._url.scheme != "http" or not _HAS_LIBCURL:
+            return self.connection()
+        from contlab.models.direct import DirectConnection
+
+        return DirectConnection(self._url, self.headers)
 
     def connection(self) -> "Connection":
+        """The client that takes any request."""
         if self._connection is None:
             from contlab.models import connection
 
-            self._connection = connection.Connection(str(self._url), self._key)
+            self._connection = connection.Connection(str(self._url), self._key, self.headers)
         return self._connection
 
     async def close(self) -> None:
-        for each in filter(None, (self._direct, self._connection)):
-            await each.close()
+        await self._client.close()
+        if self._connection:
+            await self._connection.close()
 
     @abstractmethod
     def body(self, request: Request) -> Json: ...
@@ -86,29 +88,27 @@ class HttpProvider(ABC):
 
     async def _exchange(self, body: Json) -> Reply:
         try:
-            if self._direct and not body.get("stream"):
-                return await self._post_direct(self._direct, body)
-            return await self._post(body)
+            return await (self._stream(body) if body.get("stream") else self._post(body))
         except ErrorDocument as error:
             return self._from_error(error, body)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             message = f"{self._url} sent a reply that is cut short or is no chat completion."
             raise CallError(message, transient=True) from error
 
-    async def _post_direct(self, direct: "DirectConnection", body: Json) -> Reply:
-        status, content_type, headers, data = await direct.post(to_json(body))
+    async def _post(self, body: Json) -> Reply:
+        status, content_type, headers, data = await self._client.post(to_json(body))
         if status == 200 and content_type == _STREAM:  # unasked, and here with no times to it
             document, _ = await self.assemble(self._events(_in_one_piece(data)))
             return self._reply(document)
         return self._from_whole(status, headers, data)
 
-    async def _post(self, body: Json) -> Reply:
+    async def _stream(self, body: Json) -> Reply:
         from contlab.models.connection import body_of, chunks_of
 
         started = time.perf_counter()
         # llama-server hangs up after a stream, unannounced, and the next call there would be lost.
         # With TLS, connections are kept, or each time to a first token would include a handshake.
-        single_use = body.get("stream") and self._url.scheme == "http"
+        single_use = self._url.scheme == "http"
         headers = self.headers | {"Connection": "close"} if single_use else self.headers
         async with self.connection().request("POST", self._url, headers, to_json(body)) as response:
             if response.status == 200 and response.content_type == _STREAM:

@@ -1,6 +1,8 @@
-"""What both HTTP clients go by: the proxy for an address, and the limits of one exchange."""
+"""What both HTTP clients go by: their interface, the proxy, the limits and the words for faults."""
 
+from collections.abc import Mapping
 from contextlib import suppress
+from typing import NamedTuple, Protocol
 
 from yarl import URL
 
@@ -10,6 +12,23 @@ from contlab.models.calls import CallError
 MAX_BODY_BYTES = 64 * 2**20  # holds a large image in base64, and stops an endless stream
 SECONDS_TO_CONNECT = 20  # enough for several lost packets, and far below a call's time-out
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class Response(NamedTuple):
+    status: int
+    content_type: str
+    headers: Mapping[str, str]
+    """May be left empty where the status is 200."""
+    body: bytes
+
+
+class Client(Protocol):
+    """Posts to one address."""
+
+    async def post(self, data: bytes) -> Response:
+        """Send once and follow no redirect, or raise `CallError`. Cancelling hangs up."""
+
+    async def close(self) -> None: ...
 
 
 def proxy_for(url: URL) -> URL | None:

@@ -76,6 +76,7 @@ class Verifier(BaseModel):
     version: Literal[1] = Field(default=1, description="Of the spec format.")
     extract: Extract | None = Field(default=None, description="Pick the answer out of prose first.")
     normalization: Literal["NFC", "NFD", "NFKC", "NFKD", "none"] = "NFC"
+    """The Unicode normalization that is applied before texts are compared."""
 
     @property
     def slow(self) -> bool:

@@ -46,9 +46,13 @@ class Exact(Verifier):
     type: Literal["exact"] = "exact"
     expected: Text
     trim: bool = False
+    """Ignore whitespace at either end."""
     collapse_whitespace: bool = False
+    """Read each run of whitespace as one space."""
     normalize_line_endings: bool = False
+    """Read CRLF and CR as LF."""
     case_sensitive: bool = True
+    """Letter case must match."""
 
     def judge(self, answer: str) -> Verdict:
         if self._comparable(answer) == self._comparable(self.normalized(self.expected)):
@@ -74,6 +78,7 @@ class Contains(Verifier):
     type: Literal["contains"] = "contains"
     expected: Substring
     case_sensitive: bool = True
+    """Letter case must match."""
     whole_words: bool | None = Field(
         default=None,
         description="Not inside a longer word or number. By default, for a target or a number: "
@@ -118,7 +123,9 @@ class Regex(Verifier):
 
     type: Literal["regex"] = "regex"
     pattern: patterns.Pattern
+    """The regular expression."""
     mode: Literal["full_match", "search"] = "full_match"
+    """Whether the whole answer must match, or any part of it."""
 
     def judge(self, answer: str) -> Verdict:
         pattern = patterns.compiled(self.normalized(self.pattern))
@@ -141,11 +148,17 @@ class FormatConstraint(Verifier):
 
     type: Literal["format_constraint"] = "format_constraint"
     min_length: NonNegativeInt | None = None
+    """The fewest characters."""
     max_length: NonNegativeInt | None = None
+    """The most characters."""
     min_lines: NonNegativeInt | None = None
+    """The fewest lines."""
     max_lines: NonNegativeInt | None = None
+    """The most lines."""
     required_substrings: list[Substring] = Field(default_factory=list)
+    """Texts that must all occur."""
     forbidden_substrings: list[Substring] = Field(default_factory=list)
+    """Texts of which none may occur."""
 
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:
