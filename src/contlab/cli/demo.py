@@ -81,7 +81,7 @@ class _Story(Audience):
             "which is how a person or an agent usually decides. We picked the second one because "
             "it was lucky on this seed when we ran it.",
         )
-        named = {
+        named: dict[str, list[str]] = {
             "change": [each.message for each in made.tried],
             "verdict": [each.verdict for each in made.tried],
             "val_loss before": [number(each.against) for each in made.tried],
@@ -95,7 +95,7 @@ class _Story(Audience):
             f"It made {count(made.runs, 'more run')} on fresh seeds, with each kept change on and "
             "off. A gain is a fall in val_loss.",
         )
-        named = {
+        named: dict[str, list[str]] = {
             "change": [each.message for each in made.changes],
             "verdict": [each.verdict for each in made.changes],
             "gain": [_signed([each.effect]) for each in made.changes],
@@ -115,7 +115,8 @@ class _Story(Audience):
 
 
 def _against_stopping_early(made: Continuation) -> str:
-    lowest, value = made.start.primary and made.start.primary.best_value, made.best.value
+    lowest = made.start.primary.best_value if made.start.primary else None
+    value = made.best.value
     said = f"Stopping the first run at its best epoch would have given {number(lowest)}."
     is_better = lowest is not None and value is not None and value < lowest
     return said + " The fix does better." * is_better
