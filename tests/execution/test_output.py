@@ -1,5 +1,6 @@
 import io
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,7 +14,7 @@ def test_a_secret_is_hidden_wherever_a_long_line_is_cut(tmp_path, monkeypatch, p
     monkeypatch.setattr(output, "_LONGEST_LINE", 10)
     (path := tmp_path / "out").write_text("")
     output.keep(io.BytesIO("".join(parts).encode()), path, [SECRET])
-    assert path.read_text() == "".join(parts).replace(SECRET, "[hidden]")
+    assert path.read_text("utf-8") == "".join(parts).replace(SECRET, "[hidden]")
 
 
 @given(
@@ -35,6 +36,7 @@ def test_output_is_kept_the_same_however_it_arrives(tmp_path, monkeypatch, parts
     assert path.read_bytes().decode() == expected
 
 
+@pytest.mark.linux
 def test_a_follower_misses_nothing_when_the_middle_is_dropped(tmp_path, monkeypatch):
     monkeypatch.setattr(output, "MAX_BYTES", 400)
     monkeypatch.setattr(output, "_POLL_SECONDS", 0)

@@ -143,7 +143,7 @@ def test_the_commit_and_the_diff_are_recorded_without_secrets(tmp_path, monkeypa
     write({"train.py": "rate = 2\nkey = 'a-long-secret'\n"})
     code = Code(tmp_path)
     assert len(code.commit()) == 40 and code.hash != clean
-    assert "+rate = 2\n+key = '[hidden]'" in code.diff()
+    assert "+rate = 2\n+key = '[hidden]'" in code.diff().replace("\r", "")
 
 
 def test_small_files_are_copied_only_up_to_a_total(tmp_path, monkeypatch):

@@ -16,9 +16,9 @@ def test_a_stored_path_is_spelled_the_same_everywhere(tmp_path):
 
 
 def test_a_path_on_another_drive_is_kept_whole(tmp_path, monkeypatch):
-    import ntpath
+    from ntpath import relpath
 
-    monkeypatch.setattr(os.path, "relpath", lambda *_: ntpath.relpath("D:\\a", "C:\\b"))
+    monkeypatch.setattr(os.path, "relpath", lambda *_: relpath("D:\\a", "C:\\b"))
     assert paths.relative(tmp_path / "a.csv", "lab") == (tmp_path / "a.csv").as_posix()
 
 

@@ -38,7 +38,8 @@ def test_a_group_is_ended_whole():
 
 
 def test_a_lock_lasts_as_long_as_the_process_that_it_was_handed_to():
-    assert not processes.is_held(path := Path("lock"))
+    path = Path("lock")
+    assert not processes.is_held(path)
     with processes.holding(path) as lock:
         waiting = [sys.executable, "-S", "-c", "import sys; sys.stdin.read()"]
         holder = processes.start_apart(waiting, lock=lock, stdin=subprocess.PIPE)
@@ -76,10 +77,12 @@ def test_cpu_time_is_told_from_waiting_without_proc(without_proc):
 
 def test_a_closed_pipe_is_the_same_error_everywhere():
     code = (
-        "import os, sys; from contlab.system import streams; streams.as_on_posix(); input()\n"
+        "import os, sys; from contlab.system import streams; streams.as_on_posix()\n"
+        "print(flush=True); sys.stdin.readline()\n"
         "try: print('→', flush=True)\nexcept BrokenPipeError: os._exit(7)"
     )
     with python(code, stdin=subprocess.PIPE).leader as leader:
+        leader.stdout.readline()
         leader.stdout.close()
         leader.stdin.write(b"\n")
     assert leader.returncode == 7

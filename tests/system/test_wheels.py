@@ -6,7 +6,6 @@ from itertools import product
 from pathlib import Path
 from urllib.parse import unquote
 
-import pytest
 from packaging import tags
 from packaging.markers import Marker
 from packaging.utils import parse_wheel_filename

@@ -244,6 +244,7 @@ def test_a_confinement_that_fails_to_start_is_an_error_and_no_failed_reply(
     assert "no room" in cli("failures", "latest").out
 
 
+@pytest.mark.linux
 def test_with_no_confinement_every_command_asks_for_the_stronger_flag(cli, server, cannot_confine):
     rows = [{"input": f"{DOUBLE}# {n}", "reply": DOUBLE, "verifier": SPEC} for n in range(30)]
     data, model = jsonl(rows), ("-m", server.model())
@@ -294,6 +295,7 @@ def test_a_study_and_a_ray_worker_refuse_before_any_call(cli, server, cannot_con
     assert attempt(True, Reply(DOUBLE)).passed
 
 
+@pytest.mark.linux
 def test_the_order_of_a_set_is_the_same_in_every_run():
     verifier = unit("if order:\n    raise ValueError(order)")
     assert len({verifier.check("order = ''.join(set('abcdefghij'))").message for _ in "12"}) == 1

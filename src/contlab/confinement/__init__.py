@@ -124,7 +124,7 @@ def in_force() -> Method | None:
 def problems() -> str:
     """Why none is in force."""
     if sys.platform != "linux":
-        return "Only Linux can" + (", as under WSL 2." if sys.platform == "win32" else ".")
+        return "The sandbox needs Linux" + (", such as WSL 2." if sys.platform == "win32" else ".")
     return f"Bubblewrap: {problem_with(METHODS[0])}. Landlock: {problem_with(METHODS[-1])}."
 
 
