@@ -29,7 +29,7 @@ class Kept(dict):
 def either_client(request, monkeypatch):
     """On Linux plain HTTP goes through libcurl, and so would never meet the other client."""
     if request.param == "aiohttp":
-        monkeypatch.setattr("contlab.models.http._HAS_LIBCURL", False)
+        monkeypatch.setattr("contlab.models.http._is_direct", lambda url: False)
 
 
 @pytest.fixture
@@ -257,7 +257,7 @@ async def test_a_server_that_hangs_up_after_a_stream_loses_no_call(server):
 
 @pytest.fixture
 async def provider(server, either_client):
-    yield (resolved := resolve(server.model()).provider)
+    yield (resolved := resolve(server.model().replace("127.0.0.1", "localhost")).provider)
     await resolved.close()
 
 

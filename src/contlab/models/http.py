@@ -27,7 +27,6 @@ _parse = msgspec.json.Decoder().decode
 _SHORTEST_REAL_KEY = 12  # a shorter one, such as `not-needed`, may be a reply's own words
 _LONGEST_REASON = 200  # characters shown of a finish reason, which may quote the reply
 _STREAM = "text/event-stream"
-_HAS_LIBCURL = sys.platform == "linux"
 
 
 class HttpProvider(ABC):
@@ -41,11 +40,11 @@ class HttpProvider(ABC):
         self._client = self._quickest_client()
 
     def _quickest_client(self) -> Client:
-        if proxy_for(self._url) or self._url.scheme != "http" or not _HAS_LIBCURL:
-            return self.connection()
-        from contlab.models.direct import DirectConnection
+        if sys.platform == "linux" and _is_direct(self._url):
+            from contlab.models.direct import DirectConnection
 
-        return DirectConnection(self._url, self.headers)
+            return DirectConnection(self._url, self.headers)
+        return self.connection()
 
     def connection(self) -> "Connection":
         """The client that takes any request."""
@@ -184,6 +183,10 @@ class HttpProvider(ABC):
         if document.get("error"):
             raise ErrorDocument(document)
         return document
+
+
+def _is_direct(url: URL) -> bool:
+    return url.scheme == "http" and not proxy_for(url)
 
 
 async def _in_one_piece(data: bytes) -> AsyncIterator[bytes]:
