@@ -87,7 +87,9 @@ def state(cli, run):
 
 
 @pytest.mark.linux
-@pytest.mark.parametrize("ends_first", [False, True])
+@pytest.mark.parametrize(
+    ("driver", "ends_first"), [("sqlite", False), ("files", True)], indirect=["driver"]
+)
 def test_after_kill_9_continue_picks_up_its_trial(driver, cli, store, waiting, ends_first):
     process, (_, run, _, action, *_) = waiting
     os.kill(process.pid, signal.SIGKILL)
@@ -151,7 +153,7 @@ def test_rm_refuses_between_follow_ups_too(cli, store, overfit):
     assert codes == [2]
 
 
-def test_rm_refuses_what_a_live_continue_depends_on(driver, cli, waiting):
+def test_rm_refuses_what_a_live_continue_depends_on(cli, waiting):
     process, arguments = waiting
     refused = cli("rm", arguments[1], "--yes")
     assert refused.code == 2 and "depends on" in refused.err

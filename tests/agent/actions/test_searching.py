@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from contlab.agent.actions.budget import Budget
+from contlab.agent.actions.relatives import Relatives
 from contlab.agent.actions.seeds import Confirmation, judge_unpaired
 from contlab.errors import InputError
 from contlab.lab import api, remote
@@ -186,3 +187,34 @@ def test_a_model_proposes_first_and_the_search_fills_in(cli, server):
     cli("run", experiment())
     first, second = continued(cli, "--budget", 2, "--runtime", server.model(), "--no-prune")["runs"]
     assert first["params"]["x"] == 0.25 and second["action"]["rationale"].startswith("Exploration")
+
+
+def test_other_runs_need_not_report_what_a_constraint_names(cli):
+    sweep(cli)
+    cli("run", experiment(constraints={"size": {"max": 90}}))
+    made = continued(cli, "--budget", 1, "--no-prune")
+    assert (len(made["runs"]), len(made["learned_from"])) == (1, 5)
+
+
+@pytest.mark.parametrize(
+    ("name", "each_epoch", "state"),
+    [
+        ("SIZE", "pass", "finished"),
+        ("size", "print(epoch + 0.5, 1, 'nan', sep=',', file=log)", "outside_limits"),
+    ],
+)
+def test_the_table_and_the_search_agree_on_a_constraint(cli, name, each_epoch, state):
+    cli("run", experiment(each_epoch, constraints={name: {"max": 50}}))
+    assert cli("table", "latest", "--json").json["rows"][0]["state"] == state
+    assert bool(continued(cli, "--budget", 0)["broken_limits"]) == (state != "finished")
+
+
+def test_a_constraint_that_is_added_meanwhile_holds_for_the_runs_already_made(cli, store):
+    choices = {"value": 0.0, "choices": [0.0, 0.4, 0.7]}
+    start = cli("run", experiment(x=choices), "--json").json["run_id"]
+    continued(cli, "--budget", 2, "--no-prune")
+    relatives = Relatives(store, store.get(start))
+    assert relatives.best().params["x"] == 0.7
+    experiment(x=choices, constraints={"size": {"max": 50}})
+    relatives.refresh()
+    assert relatives.best().params["x"] == 0.4

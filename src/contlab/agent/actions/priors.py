@@ -186,6 +186,7 @@ def _scored(
         "findings": [],
         "signals": {"run.keep": found.keep, "run.ending": ending},
     }
-    table = found.trainings[row.run_id].table
-    figures = {name: table.get(name) for name in start.experiment.constraints}
+    table, limited = found.trainings[row.run_id].table, start.experiment.constraints
+    wanted = {name.lower() for name in limited}
+    figures = {name: table.get(name) for name in table.names() if name.lower() in wanted}
     return ScoredRun(values, start.assessment.model_copy(update=known), figures)

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from contlab.registry import Series
+from contlab.training.constraints import broken_limits, last_value
 from contlab.training.experiment import Limit, Value
 from contlab.training.signals.assessment import Assessment
 
@@ -88,20 +89,12 @@ class ScoredRun:
 
     def reported(self, name: str) -> float | None:
         """The last value of a series, such as one that a constraint names."""
-        found = self.series.get(name)
-        if found is None:
-            found = next((s for n, s in self.series.items() if n.lower() == name.lower()), None)
-        last = float(found.values[-1]) if found is not None and len(found.values) else math.nan
-        return last if math.isfinite(last) else None
+        return last_value(self.series, name)
 
     @cached_property
     def broken_limits(self) -> list[str]:
         """The constraints that it is not known to meet."""
-        return [
-            name
-            for name, limit in self.constraints.items()
-            if (figure := self.reported(name)) is None or limit.excess(figure) > 0
-        ]
+        return broken_limits(self.constraints, self.series)
 
     @cached_property
     def eligible(self) -> bool:

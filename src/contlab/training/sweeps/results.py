@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
@@ -17,6 +16,7 @@ from contlab.knowledge.findings import as_step
 from contlab.registry import Run, Status, Store
 from contlab.registry.labels import labels_of
 from contlab.registry.records import ACTIVE
+from contlab.training.constraints import broken_limits
 from contlab.training.experiment import Direction
 from contlab.training.signals.observed import Observed
 from contlab.training.signals.primary import Pairing, Primary
@@ -254,17 +254,8 @@ def _state(row: Result, training: Training) -> State:
         return "failed"
     if row.last_value is None:
         return "no_metric" if row.last_step is None else "diverged"
-    return "finished" if _within_limits(training) else "outside_limits"
-
-
-def _within_limits(training: Training) -> bool:
     limits = training.experiment.constraints if training.experiment else {}
-    with suppress(KeyError, IndexError):
-        return all(
-            limit.excess(float(training.series[name].values[-1])) <= 0
-            for name, limit in limits.items()
-        )
-    return False
+    return "outside_limits" if broken_limits(limits, training.series) else "finished"
 
 
 def _mark_shorter(

@@ -72,12 +72,13 @@ class TrainingSubject(Subject):
         return made
 
     def refresh(self, relative: Subject | None = None) -> None:
-        """Its experiment's file may have been edited too."""
+        """If the experiment's file was edited, its new constraints hold for the whole lineage."""
         super().refresh(relative)
         before = self._today
         self._forget("_today")
         if self._today is not before:
-            self._forget("experiment", "scored")
+            for each in [self, *self._family.subjects.values()]:
+                each._forget("_today", "experiment", "scored")
 
     @cached_property
     def training(self) -> Training:
