@@ -77,6 +77,7 @@ def test_a_message_keeps_only_the_particulars_that_all_share(patterns_of):
     assert found(patterns, "message") == {"At $.total: … is not of type 'number'": 3}
 
 
+@pytest.mark.linux
 def test_code_that_raises_alike_is_a_pattern(patterns_of):
     spec = json.dumps({"type": "python_unittest", "test_source": "assert f() == 1"})
     bodies = ("math.e", "math.pi", "2", "3")

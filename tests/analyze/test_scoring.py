@@ -153,6 +153,7 @@ def test_an_edited_verifier_of_a_row_with_no_target_fails_the_gate(cli, server):
 CODE = {"type": "python_unittest", "test_source": "assert f()"}
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize(
     ("verifier", "reply", "differs"),
     [("contains", "It was 1974.", True), ("contains", "It was 7.", False), (CODE, "", True)],

@@ -10,6 +10,8 @@ from contlab.verifiers.child.solutions import blocks_in, completing
 from tests.support.datasets import jsonl
 from tests.support.server import Say
 
+pytestmark = pytest.mark.usefixtures("consent")
+
 HEAD = 'def double(n: SupportsInt):\n    """Twice n."""\n'
 PROMPT = f"from typing import SupportsInt\n\ndef times(a, b):\n    return a * b\n\n{HEAD}"
 BODY, WRONG_BODY = "    m = times(2, n)\n    return m\n", "    return 3 * n\n"
@@ -97,6 +99,7 @@ def humaneval(count):
     return jsonl({"task_id": f"HumanEval/{n}", **task} for n in range(count))
 
 
+@pytest.mark.linux
 def test_humaneval_samples_give_pass_at_k(cli):
     completions = [(0, BODY), (0, WRONG_BODY), (1, WRONG_BODY), (1, WRONG_BODY)]
     jsonl([{"task_id": f"HumanEval/{n}", "completion": c} for n, c in completions], "s.jsonl")
@@ -107,6 +110,7 @@ def test_humaneval_samples_give_pass_at_k(cli):
     assert model["accuracy"] == 0.25
 
 
+@pytest.mark.linux
 def test_a_reply_that_runs_on_to_the_cap_passes_if_its_function_does(cli, server):
     replies = {"whole": f"{BODY}\ndef other(n):\n    return (", "cut": "    m = times(2,"}
     server.respond = lambda call: Say(replies[call.model], "length")
@@ -117,6 +121,7 @@ def test_a_reply_that_runs_on_to_the_cap_passes_if_its_function_does(cli, server
     assert cli("failures", "latest", "--json").json["counts"] == {"truncated": 1}
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize(
     ("text", "setup"),
     [

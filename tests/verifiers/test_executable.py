@@ -9,6 +9,8 @@ from contlab.errors import InputError
 from contlab.verifiers import VerifierError, build, classify
 from tests.support.datasets import jsonl
 
+pytestmark = pytest.mark.usefixtures("consent")
+
 TESTS = """
 import unittest
 
@@ -105,6 +107,7 @@ def test_a_missing_or_exiting_solution_is_the_models_failure(tests, code):
     assert unit(tests).check(code).passed is False
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize(
     ("tests", "named"),
     [
@@ -125,6 +128,7 @@ def test_broken_tests_are_refused_before_any_call(cli, server, tests, named):
     assert named in cli("check", data).out
 
 
+@pytest.mark.linux
 def test_no_import_is_tried_without_consent():
     with pytest.raises(InputError, match="--allow-code"):
         unit(f"import no_such_pkg\n{CHECK}").refuse_unless(allow_code=False)

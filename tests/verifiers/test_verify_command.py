@@ -55,6 +55,7 @@ def test_a_bad_row_is_named(cli, workspace, line, said):
     assert said in ran.err
 
 
+@pytest.mark.linux
 def test_code_runs_only_when_allowed(cli, workspace, server):
     code = "x = 1"
     file = rows(workspace, {"verifier": CODE, "reply": code, "input": code})
