@@ -1,11 +1,13 @@
 """What makes large printed output quick to read must not change what is read."""
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from contlab.training.cleaning import clean
 from contlab.training.readers import printed
-from contlab.training.readers.printed import chatter, scanning
+from contlab.training.readers.printed import chatter, places, rows, scanning
 from contlab.training.readers.printed.transcript import Transcript
 
 NUMBERS = st.from_regex(
@@ -61,3 +63,57 @@ def test_chatter_is_skipped_and_no_metric_with_it(learnt, lines, name, values):
 def test_a_little_chatter_is_read_in_full(learnt):
     log = printed.read_lines([*chatty(10), "epoch 1 loss 0.5"])
     assert (len(learnt), [note.code for note in log.reading.notes]) == (11, ["series_read"])
+
+
+CURVE = ["epoch 1 val_loss 0.3", "epoch 2 val_loss 0.2", "test accuracy: 0.9"]
+
+
+@pytest.mark.parametrize("times", [1, 2])
+def test_endless_kinds_of_line_do_not_push_out_a_metric(monkeypatch, times):
+    monkeypatch.setattr(rows, "MAX_SERIES", 20)
+    varied, transcript = (f"{line.split()[-1]}: 3\n" * times for line in chatty(200)), Transcript()
+    for line in CURVE:
+        transcript.feed(f"{''.join(next(varied) for _ in range(50))}{line}\n".encode())
+    transcript.feed("".join(varied).encode())
+    log = transcript.read()[0]
+    assert log.points["val_loss"].values.tolist() == [0.3, 0.2]
+    assert log.points["test accuracy"].values.tolist() == [0.9]
+    assert "too_varied" in [note.code for note in log.reading.notes]
+
+
+def ends_and_extremes(monkeypatch, lines, most):
+    for module in (rows, places):
+        monkeypatch.setattr(module, "MAX_ROWS", most)
+    transcript = Transcript()
+    for start in range(0, len(lines), 10_000):
+        transcript.feed("".join(lines[start : start + 10_000]).encode())
+    series = clean(log := transcript.read()[0])
+    figures = {
+        name: [*values[[0, -1]], np.nanmin(values), np.nanmax(values), np.isnan(values).any()]
+        for name, (_, values) in series.items()
+    }
+    return figures, {note.code: note.message for note in log.reading.notes}
+
+
+LAYOUTS = {
+    "a NaN": lambda at, x: f"step {at} loss {'nan' if at == 777 else x}\n",
+    "a last fall": lambda at, x: f"step {at} val_loss {x + 2 * (at == 24_998)}\n",
+    "shares": lambda at, x: f"step {at} val accuracy: {round(x * (n := 50 + at % 97))}/{n}\n",
+    "two data sets": lambda at, x: f"cat: step {at} loss {x}\ndog: step {at} loss {at % 89}\n",
+    "a heading": lambda at, x: f"loss {x}\n" + f"Validation\nloss {x / 9 + 0.5}\n" * (at % 99 == 9),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_thinning_changes_no_figure(monkeypatch, layout):
+    values = np.random.default_rng(0).uniform(0.3, 0.9, 25_000).round(4).tolist()
+    lines = [LAYOUTS[layout](*each) for each in enumerate(values)]
+    thinned, notes = ends_and_extremes(monkeypatch, lines, 20_000)
+    assert thinned == ends_and_extremes(monkeypatch, lines, 10**6)[0]
+    assert "are kept" in notes["thinned"]
+
+
+@pytest.mark.parametrize("lines", ["loss 0.5\nValidation\nloss 0.7\n", "Test: [1/2] loss 0.7\n"])
+def test_thinning_says_when_it_may_have_dropped_the_best(monkeypatch, lines):
+    lines = [f"Epoch {at}\n{lines}Test: [2/2] loss 0.6\n" for at in range(1000)]
+    assert "best value may be" in ends_and_extremes(monkeypatch, lines, 800)[1]["thinned"]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contlab.registry import Series
-from contlab.training.log import Floats, Log, Points, is_axis, is_epoch, split_in
+from contlab.training.log import Floats, Log, Points, is_axis, is_epoch, repeats_in, split_in
 from contlab.training.stored import EPOCHS, Mark, Reading
 
 _AVERAGE_PRECISION = re.compile(r"(?<![a-zA-Z])(m?A[PR]|(?i:map|mar)(?![a-z])|a[pr](?![a-z]))")
@@ -77,8 +77,7 @@ def _means_of_batches(held_out: dict[str, Points], reading: Reading) -> dict[str
     """Many validation values at one step are of its batches, and the luckiest is no result."""
     means = {}
     for name, (steps, values, written) in held_out.items():
-        starts = np.flatnonzero(np.append(True, np.diff(steps) != 0))
-        sizes = np.diff(np.append(starts, len(steps)))
+        starts, sizes = repeats_in(steps)
         if len(starts) > 1 and np.median(sizes) >= _FEWEST_BATCHES:
             mean = np.add.reduceat(values, starts) / sizes
             means[name] = Points(steps[starts], mean, written[starts])
@@ -93,16 +92,14 @@ def _means_of_batches(held_out: dict[str, Points], reading: Reading) -> dict[str
 def _spread(points: Points) -> Points:
     """Give their own steps to points that were logged with none, or many to an epoch."""
     steps = points.steps
-    starts = np.flatnonzero(np.append(True, np.diff(steps) != 0))
+    starts, sizes = repeats_in(steps)
     if len(steps) < 3 or len(starts) > len(steps) / 2:
         return points
     if len(starts) == 1:
         return points._replace(steps=np.arange(len(steps), dtype=float))
-    sizes = np.diff(np.append(starts, len(steps)))
     if (points.values == np.repeat(points.values[starts], sizes)).all():
         return points
-    inside = (np.arange(len(steps)) - np.repeat(starts, sizes)) / np.repeat(sizes, sizes)
-    return points._replace(steps=steps + inside * np.diff(np.unique(steps)).min())
+    return points.spread(np.diff(np.unique(steps)).min())
 
 
 def _without_final_evaluation(name: str, points: Points, log: Log) -> Points:
@@ -111,12 +108,16 @@ def _without_final_evaluation(name: str, points: Points, log: Log) -> Points:
     # sentence-transformers gives an evaluation outside training the step -1.
     kept = len(steps) - int(np.argmax(steps[::-1] >= 0))
     if kept == len(steps) > 2 and values[-1] in values[:-2]:
-        # Of the newest steps, since a long curve's older ones may have been thinned.
-        at_once = 0 <= steps[-1] - steps[-2] < min(2, np.median(np.diff(steps[-100:-1])))
+        at_once = 0 <= steps[-1] - steps[-2] < min(2, _stride(steps))
         kept -= bool(at_once or _BEST_WAS_RELOADED & log.points.keys())
     if kept < len(steps):
         log.reading.facts.setdefault("final_evaluation", {})[name] = float(values[-1])
     return Points(*(column[:kept] for column in points))
+
+
+def _stride(steps: Floats) -> float:
+    """The usual gap just before the last step. A long curve's older part may have been thinned."""
+    return float(np.median(np.diff(steps[-100:-1])))
 
 
 def _without_best_revisited(
@@ -155,7 +156,7 @@ def _end_of_training(validated: Points, trained: Floats, is_loss: bool) -> int:
     steps, values = validated.steps, validated.values
     if len(steps) <= _FEWEST_VALIDATIONS or not np.isfinite(values).all():
         return len(steps)
-    stride, gap = np.median(np.diff(steps[:-1])), steps[-1] - steps[-2]
+    stride, gap = _stride(steps), steps[-1] - steps[-2]
     if is_loss and steps[-1] > trained.max(initial=-np.inf) and _leaps_back(values, gap < stride):
         return len(steps) - 1
     if len(trained) < 2:

@@ -57,6 +57,18 @@ class Points(NamedTuple):
     def where(self, keep: NDArray[np.bool_]) -> "Points":
         return self if keep.all() else Points(*(column[keep] for column in self))
 
+    def spread(self, width: float) -> "Points":
+        """With the points that share a step placed evenly over `width` from there."""
+        starts, sizes = repeats_in(self.steps)
+        inside = (np.arange(len(self.steps)) - starts.repeat(sizes)) / sizes.repeat(sizes)
+        return self._replace(steps=self.steps + inside * width)
+
+
+def repeats_in(steps: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Where each run of equal steps starts, and how long it is."""
+    starts = np.flatnonzero(np.append(True, np.diff(steps) != 0))
+    return starts, np.diff(np.append(starts, len(steps)))
+
 
 class LogFiles(NamedTuple):
     """The files of one run. `anchor` names the run, and stays the same as its log grows."""

@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from contlab.training.log import Floats, Log, Points, check_series_count
+from contlab.training.log import Floats, Log, Points, check_series_count, repeats_in
 from contlab.training.readers.printed import names
-from contlab.training.readers.printed.places import HELD_OUT, Marks, Places, Printed, distinct
-from contlab.training.readers.printed.rows import MAX_ROWS
+from contlab.training.readers.printed.kinds import HELD_OUT
+from contlab.training.readers.printed.places import Marks, Places, Printed, distinct
 from contlab.training.readers.printed.series import Found
 from contlab.training.stored import EPOCHS, Split
 
@@ -127,10 +127,8 @@ class _Axis:
         self.places, self.lead = places, lead.printed
         has_steps, has_epochs = map(self._tells_apart, (places.steps, places.epochs))
         turns = places.epochs.turns(self.lead.lines)
-        is_by_epoch = distinct(turns) > 0.75 * len(turns)
-        is_by_epoch &= (
-            "timesteps" not in places.step_name
-        )  # which outrank an environment's episodes
+        # Timesteps outrank an environment's episodes.
+        is_by_epoch = distinct(turns) > 0.75 * len(turns) and "timesteps" not in places.step_name
         self.marks: Marks | None = None
         self.name = "row"
         if has_steps and not (has_epochs and is_by_epoch and np.isnan(self.lead.steps).all()):
@@ -164,22 +162,16 @@ class _Axis:
         return np.nan_to_num(marks.above(lines), nan=max(first - 1, 0) if first > 1 else 0)
 
     def _rows(self, printed: Printed) -> Floats:
-        lead = self.lead
-        is_thinned = lead.ordinals[-1] >= MAX_ROWS and (np.diff(lead.ordinals) > 0).all()
-        rows = lead.ordinals if is_thinned else np.arange(len(lead), dtype=np.float64)
-        if len(printed) == len(lead):
+        lead, rows, lines = self.lead.lines, self.lead.counts, printed.lines
+        if len(lines) == len(lead):
             return rows
-        if len(printed) < len(lead):
-            shift = printed.lines[0] < lead.lines[0]
-            at = np.searchsorted(lead.lines, printed.lines, "left" if shift else "right") - (
-                not shift
-            )
-            return _apart(Points(rows[at.clip(0, len(lead) - 1)], printed.lines, printed.lines))[
-                0
-            ].steps
-        at = np.searchsorted(lead.lines, printed.lines)
-        steps = np.append(rows, rows[-1] + 1)[at]
-        return _apart(Points(steps, printed.lines, printed.lines))[0].steps
+        if len(lines) > len(lead):
+            steps = np.append(rows, rows[-1] + 1)[np.searchsorted(lead, lines)]
+        elif lines[0] < lead[0]:
+            steps = rows.take(np.searchsorted(lead, lines), mode="clip")
+        else:
+            steps = rows[np.searchsorted(lead, lines, "right") - 1]
+        return _apart(Points(steps, lines, lines))[0].steps
 
 
 def _in_order(points: Points, places: Places) -> Points:
@@ -217,14 +209,10 @@ def _apart(points: Points) -> tuple[Points, bool]:
     is_repeat = (np.diff(points.steps) == 0) & (points.values[1:] == points.values[:-1])
     if is_repeat.sum() >= (np.diff(points.steps) == 0).sum() / 2:
         points = points.where(np.append(True, ~is_repeat))
-    steps = points.steps
-    starts = np.flatnonzero(np.append(True, np.diff(steps) != 0))
-    sizes = np.diff(np.append(starts, len(steps)))
-    gaps = np.diff(np.unique(steps))
-    width, is_crowded = gaps.min() if len(gaps) else 1, len(starts) <= 0.6 * len(steps)
-    inside = (np.arange(len(steps)) - np.repeat(starts, sizes)) / np.repeat(sizes, sizes)
-    spread = steps + inside * (width if is_crowded else min(width, 1))
-    return points._replace(steps=spread), is_crowded
+    gaps = np.diff(np.unique(points.steps))
+    width = gaps.min() if len(gaps) else 1
+    is_crowded = len(repeats_in(points.steps)[0]) <= 0.6 * len(points.steps)
+    return points.spread(width if is_crowded else min(width, 1)), is_crowded
 
 
 def _add_epochs(places: Places, log: Log) -> None:

@@ -2,7 +2,10 @@
 
 from typing import Literal, NamedTuple
 
+from contlab.training.readers.printed import names
 from contlab.training.stored import Split
+
+HELD_OUT = ("validation", "test")
 
 Style = Literal[
     "plain", "tqdm", "keras", "cell", "group", "rule", "header", "row", "heading", "best",
@@ -61,3 +64,7 @@ class Shape(NamedTuple):
 
 def has_values(kind: Kind) -> bool:
     return any(field.role == "value" for field in kind.fields)
+
+
+def has_metric(kind: Kind) -> bool:
+    return any(field.role == "value" and names.is_metric(field.name) for field in kind.fields)

@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from contlab.training.log import Floats
 from contlab.training.readers.printed import names
 from contlab.training.readers.printed.columns import with_headers
-from contlab.training.readers.printed.kinds import Field, Kind, has_values
-from contlab.training.readers.printed.rows import FIELDS, LINE, ORDINAL
+from contlab.training.readers.printed.kinds import HELD_OUT, Field, Kind, has_metric, has_values
+from contlab.training.readers.printed.rows import FIELDS, LINE, MAX_ROWS, ORDINAL, values_of
 from contlab.training.stored import Split
 
-HELD_OUT = ("validation", "test")
 _LINES_OF_A_SECTION = 25  # a heading says nothing of what is printed further below
 
 
@@ -45,6 +44,12 @@ class Printed:
             return parts[0]
         made = cls(*(np.concatenate([getattr(p, c.name) for p in parts]) for c in fields(cls)))
         return made[np.argsort(made.lines, kind="stable")]
+
+    @property
+    def counts(self) -> Floats:
+        """How many were printed before each, with those that thinning has left out."""
+        is_thinned = self.ordinals[-1] >= MAX_ROWS and (np.diff(self.ordinals) > 0).all()
+        return self.ordinals if is_thinned else np.arange(len(self), dtype=np.float64)
 
     @cached_property
     def is_counted(self) -> NDArray[np.bool_]:
@@ -122,7 +127,7 @@ class Places:
                 epochs = self._in_table(self.epochs, table[:, LINE])
                 steps = self._in_table(self.steps, table[:, LINE])
             for field in (field for field in kind.fields if field.role == "value"):
-                numbers = self._values(kind, field), self.column(kind, "mean", field)
+                numbers = values_of(kind, table, field), self.column(kind, "mean", field)
                 counters = epochs, steps, batches, self.column(kind, "total")
                 printed = Printed(table[:, LINE], table[:, ORDINAL], *numbers, *counters)
                 yield from self._named(Piece(field.name, field.side, kind, printed))
@@ -140,14 +145,6 @@ class Places:
         headers = (k for k in self.tables if _has(k, "epoch") and not (has_values(k) or k.label))
         epochs = self.epochs.turns(self.epochs.lines[-1:]).sum()
         return any(True for _ in headers) or len(self.epochs.lines) > 2 * epochs
-
-    def _values(self, kind: Kind, field: Field) -> Floats:
-        values = self.column(kind, "value", field)
-        for role, scale in (("of", 1), ("percent_of", 100)):
-            if field._replace(role=role) in kind.fields:  # type: ignore[arg-type]
-                with np.errstate(all="ignore"):
-                    return values * scale / self.column(kind, role, field)
-        return values
 
     def _marks(self, roles: Iterable[tuple[Kind, str]]) -> Marks:
         parts = ((self.tables[k][:, LINE], self.column(k, r)) for k, r in roles if _has(k, r))
@@ -274,9 +271,8 @@ def _without_planned_lengths(tables: dict[Kind, Floats]) -> dict[Kind, Floats]:
         }
         usual = max(counts, key=lambda k: (len(tables[k]), tables[k][0, LINE]), default=Kind())
         for kind in counts:
-            is_measured = any(f.role == "value" and names.is_metric(f.name) for f in kind.fields)
             is_before = tables[kind][-1, LINE] < tables[usual][0, LINE]
-            if is_before and counts[kind].min() > counts[usual][0] and not is_measured:
+            if is_before and counts[kind].min() > counts[usual][0] and not has_metric(kind):
                 kept.pop(kind, None)
     return kept
 

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from contlab.training.log import plain_name
 from contlab.training.readers.printed import names
-from contlab.training.readers.printed.places import HELD_OUT, Piece, Places, Printed, distinct
+from contlab.training.readers.printed.kinds import HELD_OUT
+from contlab.training.readers.printed.places import Piece, Places, Printed, distinct
 from contlab.training.stored import Split
 
 _LINES_OF_A_SUMMARY = 15
@@ -62,12 +63,10 @@ def _summed_up(found: list[Found]) -> list[Found]:
         passes, summary = each.printed, summaries.get(_letters(each.name))
         if summary is None or not each.is_held_out or np.isnan(passes.batches).any():
             return each
-        follows = np.array_equal(
-            np.searchsorted(passes.lines, summary.lines), 1 + np.arange(len(summary))
-        )
-        return (
-            each._replace(printed=summary) if follows and len(passes) <= len(summary) + 1 else each
-        )
+        above = np.searchsorted(passes.lines, summary.lines)
+        follows = np.array_equal(above, 1 + np.arange(len(summary)))
+        is_result = follows and len(passes) <= len(summary) + 1
+        return each._replace(printed=summary) if is_result else each
 
     return list(map(result, found))
 
@@ -183,25 +182,29 @@ def _by_title(pieces: list[Piece]) -> list[tuple[str, Split | None, list[Piece]]
     titled = defaultdict[str, list[Piece]](list)
     for piece in pieces:
         titled[piece.kind.title].append(piece)
-    lines = {
-        title: np.sort(np.concatenate([p.printed.lines for p in some]))
-        for title, some in titled.items()
-    }
-    first, *others = sorted(lines, key=lambda title: (len(lines[title]) < 2, lines[title][0]))
+    if len(titled) == 1:
+        return [(name, side, pieces)]
+    joined = {title: Printed.joined([p.printed for p in some]) for title, some in titled.items()}
+    first, *others = sorted(joined, key=lambda t: (len(joined[t]) < 2, joined[t].lines[0]))
     apart = [
         title
         for title in others
-        if len(lines[title]) > 1
+        if len(joined[title]) > 1
         and _way(titled[title][0]) == _way(titled[first][0]) != "passes"
-        and np.array_equal(
-            np.searchsorted(lines[first], lines[title]), 1 + np.arange(len(lines[title]))
-        )
+        and _take_turns(joined[first], joined[title])
     ]
     rest = [piece for piece in pieces if piece.kind.title not in apart]
     return [
         (name, side, rest),
         *((f"{name} ({title or 2})", side, titled[title]) for title in apart),
     ]
+
+
+def _take_turns(first: Printed, second: Printed) -> bool:
+    """Whether each of `second` lies between its own number in `first` and the next."""
+    bounds = np.append(first.counts, first.counts[-1] + 1)
+    above = np.searchsorted(bounds, second.counts, "right")
+    return np.array_equal(np.searchsorted(first.lines, second.lines), above)
 
 
 def _is_measured(printed: Printed, is_plain: bool, end: float) -> bool:

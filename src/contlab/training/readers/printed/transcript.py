@@ -86,7 +86,7 @@ class Transcript:
 
     def _read(self, metric: str | None) -> tuple[Log, list[Found]]:
         with np.errstate(all="ignore"):
-            places = Places(self._rows.evenly().tables())
+            places = Places((rows := self._rows.evenly()).tables())
             found = series_in(places, metric)
             if not self.has_patterns:
                 found = without_settings(unnamed.named(found, metric), metric)
@@ -102,7 +102,7 @@ class Transcript:
         if not any((np.diff(marks.values) < 0).any() for marks in (places.epochs, places.steps)):
             log.params = params.listed(head.split("\n")[: int(min(start, self._lines))])
         log.params |= params.dumped(head) | self._dumped
-        self._add_notes(log)
+        self._add_notes(log, rows)
         return log, found
 
     def _is_cut_short(self) -> bool:
@@ -114,7 +114,7 @@ class Transcript:
         decimals = [len(b"".join(number.partition(b".")[1:])) for number in (last[2], *earlier)]
         return decimals[0] < min(decimals[1:], default=0)
 
-    def _add_notes(self, log: Log) -> None:
+    def _add_notes(self, log: Log, rows: Rows) -> None:
         reading, read = log.reading, [name for name in log.points if name != EPOCHS]
         more = f" and {len(read) - _NAMED} more" if read[_NAMED:] else ""
         if read:
@@ -123,17 +123,18 @@ class Transcript:
                 "series_read",
                 f"Read {how}, by {reading.step_name}: {', '.join(read[:_NAMED])}{more}.",
             )
-        if any(map(has_values, self._rows.thinned)):
+        if any(map(has_values, rows.thinned)):
+            kept = "The first, last, highest and lowest values are kept, with their printed steps."
             reading.note(
                 "thinned",
                 f"A kind of line was printed over {MAX_ROWS:,} times, so its curves are thinned. "
-                "The first, last, highest and lowest values and their steps are exact.",
+                + ("The best value may be among those left out." if rows.is_rough else kept),
             )
-        if self._rows.overflowed:
+        if rows.overflowed:
             reading.note(
                 "too_varied",
-                "Thousands of different lines hold numbers, so some that were printed only once "
-                "are left out. --pattern picks the lines to read.",
+                "Thousands of different lines hold numbers, so some rare ones are left out. "
+                "--pattern picks the lines to read.",
             )
         if self._has_gap:
             reading.note(
