@@ -21,6 +21,8 @@ import termios
 from contextlib import suppress
 from pathlib import Path
 
+assert sys.platform != "win32"  # it runs on the host
+
 SCROLLBACK = 256 * 1024  # bytes: a few thousand lines, replayed at each attach
 CHUNK = 65_536
 
