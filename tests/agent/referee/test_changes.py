@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from contlab.agent.referee import changes, values
+from contlab.agent.referee import cautions, changes, values
 from contlab.agent.referee.guard import RefusalError
 from contlab.agent.referee.lines import Idea, Kept, Line
 from contlab.agent.referee.subsets import Subsets
@@ -216,6 +216,13 @@ def test_changes_that_need_each_other_are_switched_together(store):
     assert subsets.tree(frozenset(range(7))) == line.head
     alone = line.repository.files(subsets.tree(frozenset([1])))["train.py"]
     assert line.repository.text(alone) == TRAIN.replace("WIDTH = 0", "WIDTH = 1")
+
+
+def test_a_change_that_is_kept_during_confirm_is_said_to_be_untested(store, confirm, monkeypatch):
+    line = Line.open(store, project())
+    monkeypatch.setattr(cautions, "of_folder", lambda _: keep(line, diff(*DEEPER)) or [])
+    assert [each["code"] for each in confirm(4)["warnings"]] == ["kept_meanwhile"]
+    assert line.editable_files()["train.py"] == TRAIN.replace(*DEEPER)
 
 
 def test_only_a_bounded_value_is_rewritten(store):

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from contlab.agent.referee.confirming import _state_for
+from contlab.agent.referee.ledger import notebook
 from contlab.agent.referee.lines import Line
 from contlab.agent.referee.trying import measure_head
 from contlab.agent.referee.working import Working
@@ -64,8 +66,13 @@ def test_an_edit_that_was_removed_is_left_out_and_named(cli, store, attempt, con
 def test_with_all_removed_the_head_is_the_start_until_more_runs_say_otherwise(
     store, attempt, confirm
 ):
-    unlucky = ("WIDTH = 0", "WIDTH = -5 if 0 < seed < 5 else 5")
-    tried = attempt(diff(*unlucky))
+    unlucky = ("WIDTH = 0", "WIDTH = -5 if seed > 6 else 5")
+    tried, line = attempt(diff(*unlucky)), Line.find(store, Path())
+    # As if that `try`, and then a `confirm --budget 5`, had been killed.
+    line.save(next(iter(line.ideas)).model_copy(update={"is_unheard": True}))
+    line.confirms.put(*_state_for(line, 5))
+
     assert verdicts(confirm(4)) == ["removed"] and code(store) == TRAIN
-    assert attempt()["best"] == tried["against"]
+    assert ((again := attempt())["verdict"], again["best"]) == ("dropped", tried["against"])
     assert verdicts(confirm(5)) == ["confirmed"] and code(store) == TRAIN.replace(*unlucky)
+    assert verdicts(confirm(4)) == ["confirmed"] and notebook(line).confirmation.confirmed

@@ -6,7 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from contlab.agent.referee.changes import from_patch
+from contlab.agent.referee.lines import Idea, Kept, Line
+from contlab.agent.referee.trying import measure_head
 from contlab.registry import RunFilter
+from tests.support.lines import diff
 from tests.support.nights import FEWER_STEPS, HELD_OUT, MOMENTUM, TRAIN, experiment, replacing
 from tests.support.processes import contlab, wait_until
 from tests.support.server import Say, refuse
@@ -108,6 +112,17 @@ def test_a_change_that_fixes_the_seed_is_judged_inside_the_budget(research, stor
     night = research(luckier, budget=4).json
     assert "fixed_seed" in [each["code"] for each in night["tried"][0]["warnings"]]
     assert night["spent"]["runs"] == trials(store) == 4
+
+
+def test_a_night_begins_on_a_merged_head_that_has_never_run(research, store, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO())
+    line = Line.open(store, Path())
+    measure_head(line)
+    tree = line.head
+    merged = from_patch(line, tree, diff("STEPS = 20", "STEPS = 21", text=TRAIN))
+    kept = Kept(place=0, before=tree, after=merged, gain=1)
+    line.save(Idea(number=1, message="", created=0, head=tree, tree=tree, kept=kept))
+    assert research(MOMENTUM, flags=()).json["stopped"] == "waiting"
 
 
 def test_a_start_that_crashes_is_an_error_and_no_agent_is_paid(research, server):

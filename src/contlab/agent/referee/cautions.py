@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contlab.agent.referee import values
 from contlab.agent.referee.changes import RESTART
 from contlab.agent.referee.guard import listed
-from contlab.agent.referee.lines import Line
+from contlab.agent.referee.lines import Idea, Kept, Line
 from contlab.agent.referee.working import Working
 from contlab.training.stored import Note
 
@@ -18,7 +18,7 @@ def of_line(line: Line) -> Iterator[Note]:
     if not experiment.evaluate:
         yield Note(
             code="own_word",
-            message="The metric is the script's own word, which a change can alter. "
+            message="The training script reports its own metric, so a change can fake it. "
             "Give the experiment an `evaluate` command.",
         )
     elif loaded := list(map(line.layout.shown, line.guard.loaded_by_scorer)):
@@ -39,8 +39,8 @@ def of_line(line: Line) -> Iterator[Note]:
             cure = "Declare `seed: {value: 0, role: seed}`, and pass it to the command."
         yield Note(
             code="no_variation",
-            message="The runs do not vary with the seed, so they are one piece of evidence, and "
-            f"no gain can be told from one seed's luck. {cure}",
+            message="The runs do not vary with the seed, so a real gain cannot be told from a "
+            f"lucky seed. {cure}",
         )
     if uncommitted := list(map(line.layout.shown, line.start.uncommitted)):
         yield Note(
@@ -72,6 +72,17 @@ def of_removed(line: Line, tree: str) -> list[Note]:
         for idea, kept in removed
         if carry(kept.before, kept.after, folder) == folder
         if carry(kept.before, kept.after, tree) != tree
+    ]
+
+
+def of_untested(kept_meanwhile: list[tuple[Idea, Kept]]) -> list[Note]:
+    return [
+        Note(
+            code="kept_meanwhile",
+            message=f"Idea {idea.number} was kept while this ran, so it is untested, and the head "
+            "does not follow this answer. Run `contlab confirm` again.",
+        )
+        for idea, _ in kept_meanwhile
     ]
 
 

@@ -7,7 +7,7 @@ from statistics import fmean
 from contlab import progress
 from contlab.agent.referee import cautions, changes, pruning, ruling
 from contlab.agent.referee.guard import RefusalError
-from contlab.agent.referee.lines import Line, Sitting, Trial, locked
+from contlab.agent.referee.lines import ConfirmState, Line, Trial, locked
 from contlab.agent.referee.project import Contents, Project
 from contlab.agent.referee.pruning import Changes, Effect, Estimate, Settled
 from contlab.agent.referee.records import Change, Confirmation, Interval
@@ -47,49 +47,51 @@ def confirm(
         ruling.catch_up(line, wait=True)
         with locked(store):
             subsets = Subsets(line)
-            key, sitting = _sitting(line, budget)
-        project = _project(line, branch, sitting) if branch else None
-        found = sitting.found
+            key, state = _state_for(line, budget)
+        project = _project(line, branch, state) if branch else None
+        found = state.found
         if found is None:
-            found = sitting.found = _Session(line, subsets, sitting, key).hold()
-        elif sitting.budget != budget:
-            said = f"Nothing new was kept, so this is the answer of a budget of {sitting.budget}."
+            found = state.found = _Confirmer(line, subsets, state, key).run()
+        elif state.budget != budget:
+            said = f"Nothing new was kept, so this is the answer of a budget of {state.budget}."
             warnings = [*found.warnings, Note(code="repeated", message=said)]
             found = found.model_copy(update={"runs": 0, "warnings": warnings})
-        sitting.left = subsets.tree(Changes(sitting.remaining))
+        state.left = subsets.tree(Changes(state.remaining))
         with locked(store):  # this moves the head
-            line.sittings.put(key, sitting)
-        if project and branch and sitting.remaining:
-            project.add_branch(branch, list(_commits(line, subsets, sitting, found)))
-            assert sitting.found
-            found.branch = sitting.found.branch = branch
-            line.sittings.put(key, sitting)
+            line.confirms.put(key, state)
+            notes = cautions.of_untested(line.ever_kept[state.keeps :])
+        if project and branch and state.remaining:
+            project.add_branch(branch, list(_commits(line, subsets, state, found)))
+            assert state.found
+            found.branch = state.found.branch = branch
+            line.confirms.put(key, state)
         elif project:
             progress.note(f"No change is left, so the branch {branch} was not made.")
-    held = cautions.of_removed(line, line.head)
-    return found.model_copy(update={"warnings": [*found.warnings, *held]})
+    notes += cautions.of_removed(line, line.head)
+    return found.model_copy(update={"warnings": [*found.warnings, *notes]})
 
 
-def _sitting(line: Line, budget: int) -> tuple[str, Sitting]:
+def _state_for(line: Line, budget: int) -> tuple[str, ConfirmState]:
+    """One that has its answer from at least this budget, or one to go on with, or a new one."""
     keeps = len(line.ever_kept)
-    for key, each in reversed(line.current_sittings):
+    for key, each in sorted(line.current_confirms, key=lambda each: -each[1].budget):
         if each.budget == budget or (each.found and each.budget > budget):
             return key, each.model_copy(update={"keeps": keeps})
-    sittings = list(line.sittings)
+    earlier = list(line.confirms)
     # Above the seeds of an earlier one that is unfinished, too.
     used = [trial.seed + 1 for trial in line.trials]
-    used += [each.first_seed + each.budget for each in sittings]
-    fresh = Sitting(
+    used += [each.first_seed + each.budget for each in earlier]
+    fresh = ConfirmState(
         head=line.last_kept,
         keeps=keeps,
         budget=budget,
         first_seed=max(used, default=0),
         noise=line.noise(),
     )
-    return f"{len(sittings) + 1:06d}", fresh
+    return f"{len(earlier) + 1:06d}", fresh
 
 
-def _project(line: Line, branch: str, sitting: Sitting) -> Project | None:
+def _project(line: Line, branch: str, state: ConfirmState) -> Project | None:
     """None if this very answer has made the branch already."""
     root = (line.layout.top / line.start.root).resolve()
     project = Project.of(line.layout.folder)
@@ -101,16 +103,16 @@ def _project(line: Line, branch: str, sitting: Sitting) -> Project | None:
     try:
         project.check_branch(branch)
     except InputError:
-        if sitting.found and sitting.found.branch == branch:
+        if state.found and state.found.branch == branch:
             return None
         raise
     return Project(project.root, line.start.commit)
 
 
 def _commits(
-    line: Line, subsets: Subsets, sitting: Sitting, found: Confirmation
+    line: Line, subsets: Subsets, state: ConfirmState, found: Confirmation
 ) -> Iterator[tuple[str, Contents]]:
-    repository, places = line.repository, sitting.remaining
+    repository, places = line.repository, state.remaining
     trees = [subsets.tree(Changes(places[:count])) or "" for count in range(len(places) + 1)]
     touched = [repository.changed(*trees[at : at + 2]) for at in range(len(places))]
 
@@ -131,14 +133,14 @@ def _commits(
         )
 
 
-class _Session:
-    def __init__(self, line: Line, subsets: Subsets, sitting: Sitting, key: str) -> None:
-        self.line, self.subsets, self.sitting, self.key = line, subsets, sitting, key
+class _Confirmer:
+    def __init__(self, line: Line, subsets: Subsets, state: ConfirmState, key: str) -> None:
+        self.line, self.subsets, self.state, self.key = line, subsets, state, key
         self.ran: list[Trial] = []
         self.finals: dict[Changes, list[Trial]] = {}
         self.task = progress.Task("")
 
-    def hold(self) -> Confirmation:
+    def run(self) -> Confirmation:
         line, first = self.line, judged_by(self.line)
         found = Confirmation(
             line_id=line.run_id,
@@ -157,7 +159,7 @@ class _Session:
         found.confirmed, found.runs = settled.confirmed, len(self.ran)
         changed = (change for each in settled.effects for change in self._changes(each))
         found.changes = sorted([*self._removed_earlier(), *changed], key=lambda each: each.number)
-        self.sitting.remaining = sorted(settled.remaining)
+        self.state.remaining = sorted(settled.remaining)
         if settled.remaining:
             self._add_finals(found, settled)
             self._add_patch(found, settled.remaining)
@@ -167,19 +169,19 @@ class _Session:
     def _removed_earlier(self) -> list[Change]:
         """As the `confirm` that removed them left them."""
         numbers = self.subsets.kept[-1].without
-        earlier = (each for s in self.line.sittings if s.found for each in s.found.changes)
+        earlier = (each for s in self.line.confirms if s.found for each in s.found.changes)
         removed = (each for each in earlier if each.verdict == "removed" and each.number in numbers)
         return list({each.number: each for each in removed}.values())
 
     def _settle(self) -> Settled:
-        sitting, kept = self.sitting, self.subsets.kept
-        self.line.sittings.put(self.key, sitting)
+        state, kept = self.state, self.subsets.kept
+        self.line.confirms.put(self.key, state)
         gains = {place: each.gain for place, each in enumerate(kept)}
         try:
             changes.check_data(self.line)
-            with progress.task("Confirming", sitting.budget) as self.task:
+            with progress.task("Confirming", state.budget) as self.task:
                 groups = self.subsets.groups()
-                settled = pruning.settle(groups, gains, sitting.noise, sitting.budget, self._run)
+                settled = pruning.settle(groups, gains, state.noise, state.budget, self._run)
             changes.check_data(self.line)
         except RefusalError as error:
             raise InputError(str(error)) from error
@@ -191,7 +193,7 @@ class _Session:
         self.task.done += 1
         if (tree := self.subsets.tree(chosen)) is None:
             return None
-        seed += self.sitting.first_seed
+        seed += self.state.first_seed
         self.ran.append(trial := Trials(self.line).get(tree, seed, "confirm", holdout=is_final))
         if is_final:
             self.finals.setdefault(chosen, []).append(trial)
@@ -204,11 +206,11 @@ class _Session:
         if value is not None:
             said = f"Its effect is {_with_interval(value, interval)}."
         if effect.basis == "try":
-            said += " That is from its try: there were no runs left to switch it."
+            said += " That is from its try: there were no runs left to test it again."
         if numbers[1:]:
             said += (
                 f" Ideas {', '.join(map(str, numbers))} depend on each other, so they were "
-                "switched together, and this is their joint effect."
+                "tested together, and this is their joint effect."
             )
         for place in effect.changes:
             idea = self.subsets.ideas[place]
@@ -248,11 +250,11 @@ class _Session:
             if broken := [trial for trial in side if not trial.result]:
                 said = f"{name} gave no value on {len(broken)} of {len(side)} fresh seeds."
                 yield Note(code="no_value", message=f"{said} {broken[0].problem}")
-        if settled.is_fixed and self.sitting.noise.sd != 0:
+        if settled.is_fixed and self.state.noise.sd != 0:
             yield Note(
                 code="fixed_seed",
-                message="With the changes the result does not vary with the seed, so it is one "
-                "piece of evidence, and may be a lucky seed.",
+                message="With the changes the result does not vary with the seed, so all its runs "
+                "count as one, which may have a lucky seed.",
             )
         if outside := [trial.outside for trial in final if trial.outside]:
             said = f"It ended outside the constraints on {len(outside)} of {len(final)} seeds"
@@ -271,8 +273,8 @@ class _Session:
                 message="The holdout shows less than half of the gain, so the changes may fit "
                 "the validation data, and not the task.",
             )
-        earlier = [each for each in self.line.sittings if each.found]
-        if looks := sum(each.found.holdout_gain is not None for each in earlier if each.found):
+        earlier = (each.found for each in self.line.confirms if each.found)
+        if looks := sum(each.holdout_gain is not None for each in earlier):
             yield Note(
                 code="holdout_reused",
                 message=f"This is look {looks + 1} at the holdout. Choices that followed an "
@@ -280,7 +282,7 @@ class _Session:
             )
 
     def _add_patch(self, found: Confirmation, remaining: Changes) -> None:
-        line, tree = self.line, self.subsets.tree(remaining) or self.sitting.head
+        line, tree = self.line, self.subsets.tree(remaining) or self.state.head
         file = line.store.artifact(line.run_id, f"confirm-{int(self.key)}.diff")
         file.write_bytes(line.patch(line.start.tree, tree))
         found.patch, found.patch_file = line.diff(line.start.tree, tree), str(file)
@@ -309,7 +311,7 @@ def _summary(found: Confirmation) -> str:
         f"seed{'s' * (len(found.seeds) > 1)}."
     )
     if not found.interval:
-        said += " That is one piece of evidence, so it has no interval."
+        said += " There are too few independent runs for an interval."
     if found.holdout_gain is not None:
         said += f" The holdout gains {_with_interval(found.holdout_gain, found.holdout_interval)}."
     if found.seconds and found.start_seconds:

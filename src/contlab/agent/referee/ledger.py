@@ -9,7 +9,8 @@ from contlab.registry import Run, Store
 def notebook(line: Line) -> Notebook:
     if line.store.accepts_writes():
         ruling.catch_up(line, wait=False)
-    ideas, sittings = list(line.ideas), [each.found for each in line.sittings if each.found]
+    ideas, ended = list(line.ideas), [each for each in line.confirms if each.found]
+    newest = line.standing_confirm or (ended[-1] if ended else None)
     start, head = ruling.head_trial(line, line.start.tree), ruling.head_trial(line)
     return Notebook(
         run_id=line.run_id,
@@ -25,7 +26,7 @@ def notebook(line: Line) -> Notebook:
         runs=line.runs_spent,
         entries=[idea.entry for idea in ideas if idea.entry],
         pending=[idea.message for idea in ideas if not idea.entry],
-        confirmation=sittings[-1] if sittings else None,
+        confirmation=newest and newest.found,
         warnings=list(cautions.of_line(line)),
     )
 

@@ -67,7 +67,7 @@ class Kept(BaseModel):
     after: str
     gain: float
     without: list[int] = []
-    """The numbers of the earlier ideas that `confirm` had taken out of `before`."""
+    """The numbers of the earlier ideas that `confirm` had removed, so that `before` lacks them."""
 
 
 class Idea(BaseModel):
@@ -93,20 +93,21 @@ class Idea(BaseModel):
     """None until it has been ruled on."""
     kept: Kept | None = None
     is_unheard: bool = False
-    """The command that brought it was killed, so nobody has had the answer."""
+    """Its `try` was killed, so the user has not seen the verdict."""
 
 
-class Sitting(BaseModel):
+class ConfirmState(BaseModel):
     """One `confirm`, with all that it needs to go on after a kill."""
 
     head: str
     """The code with all the changes that it tests."""
     keeps: int | None = None
-    """How many had been kept, since a change that is kept again gives the same code."""
+    """How many changes had been kept. `head` cannot tell, if a removed one is kept again."""
     budget: int
     first_seed: int
     noise: Noise
     remaining: list[int] = []
+    """The places in `Line.kept` of the changes that it did not remove."""
     left: str | None = None
     """The code with only the remaining changes, on which later ideas build."""
     found: Confirmation | None = None
@@ -117,7 +118,7 @@ class Line:
         self.store, self.run, self.run_id = store, run, run.run_id
         self.ideas = Table(store, run.run_id, "ideas", Idea)
         self.trials = Table(store, run.run_id, "trials", Trial)
-        self.sittings = Table(store, run.run_id, "sittings", Sitting)
+        self.confirms = Table(store, run.run_id, "sittings", ConfirmState)
         if run.provenance["line_version"] > VERSION:
             raise StoreError(f"Run {run.run_id} was made by a newer contlab. Upgrade to open it.")
 
@@ -220,10 +221,10 @@ class Line:
     @property
     def removed(self) -> list[tuple[Idea, Kept]]:
         """Those that `confirm` has taken out of the head."""
-        ever, sitting = self.ever_kept, self.settled
+        ever, state = self.ever_kept, self.standing_confirm
         numbers = ever[-1][1].without if ever else []
-        if sitting and sitting.found and sitting.left:
-            numbers = [each.number for each in sitting.found.changes if each.verdict == "removed"]
+        if state and state.found and state.left:
+            numbers = [each.number for each in state.found.changes if each.verdict == "removed"]
         return [each for each in ever if each[0].number in numbers]
 
     @property
@@ -232,19 +233,20 @@ class Line:
         return ever[-1][1].after if (ever := self.ever_kept) else self.start.tree
 
     @property
-    def current_sittings(self) -> list[tuple[str, Sitting]]:
+    def current_confirms(self) -> list[tuple[str, ConfirmState]]:
         """Those since the newest change was kept, oldest first."""
-        if not (found := list(self.sittings.items())):
-            return []
+        if not (found := list(self.confirms.items())):
+            return []  # without reading every idea
         head, keeps = self.last_kept, len(self.ever_kept)
         return [
             (key, each) for key, each in found if each.head == head and each.keeps in (keeps, None)
         ]
 
     @property
-    def settled(self) -> Sitting | None:
-        """The newest `confirm` that ended, unless a change has been kept since."""
-        return next((each for _, each in reversed(self.current_sittings) if each.found), None)
+    def standing_confirm(self) -> ConfirmState | None:
+        """The largest `confirm` that ended, unless a change has been kept since."""
+        ended = (each for _, each in self.current_confirms if each.found)
+        return max(ended, key=lambda each: each.budget, default=None)
 
     @property
     def heads(self) -> list[str]:
@@ -255,7 +257,7 @@ class Line:
     @property
     def head(self) -> str:
         """The start, with the changes that were kept and not removed."""
-        return (sitting.left if (sitting := self.settled) else None) or self.last_kept
+        return (state.left if (state := self.standing_confirm) else None) or self.last_kept
 
     @property
     def experiment(self) -> Experiment:

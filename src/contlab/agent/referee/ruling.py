@@ -36,9 +36,9 @@ _CONFINED = (
 
 def rule_on(line: Line, idea: Idea, *, may_launch: bool = True, may_wait: bool = True) -> Entry:
     """Its trials are run only once, so after a kill this comes to the same ruling."""
-    hearing = _Hearing(line, idea, Trials(line, idea.number, may_launch, may_wait))
+    judge = _Judge(line, idea, Trials(line, idea.number, may_launch, may_wait))
     try:
-        entry = hearing.hold()
+        entry = judge.run()
     except CutShortError as error:
         entry = entry_for(line, idea, "failed", f"{error} That says nothing about the idea.")
         entry.is_evidence = False
@@ -94,9 +94,9 @@ def head_trial(line: Line, tree: str | None = None) -> Trial | None:
     trees = [head, *(idea.tree for idea, kept in newest if kept.after == head)]
     valued, seed = [trial for trial in line.trials if trial.result], current_seed(line)[0]
     found = [trial for tree in trees for trial in valued if trial.tree == tree]
-    return next((trial for trial in found if trial.seed == seed and not tree), None) or next(
-        iter(found), None
-    )
+    # An agent is shown this run, and a holdout may have scored one of `confirm`.
+    found.sort(key=lambda trial: (trial.purpose == "confirm", not tree and trial.seed != seed))
+    return found[0] if found else None
 
 
 def current_seed(line: Line) -> tuple[int, int]:
@@ -129,13 +129,13 @@ def _advance(line: Line, idea: Idea, entry: Entry) -> None:
 
 
 @dataclass
-class _Hearing:
+class _Judge:
     line: Line
     idea: Idea
     trials: Trials
     seen: dict[str, list[Trial]] = field(default_factory=dict)
 
-    def hold(self) -> Entry:
+    def run(self) -> Entry:
         line, idea = self.line, self.idea
         head = partial(self._result, idea.head, "start" if idea.head == line.start.tree else "try")
         if idea.tree == idea.head:
@@ -266,8 +266,8 @@ class _Hearing:
         gain, sd = ruling.gain or 0, self.line.noise().sd
         if ruling.is_fixed:
             yield (
-                "With it the result does not vary with the seed, so it is one piece of evidence, "
-                f"and may be a lucky seed: it must gain more than {figure(ruling.needed)}."
+                "With it the result does not vary with the seed, so it may have a lucky seed: "
+                f"it must gain more than {figure(ruling.needed)}."
             )
         elif ruling.pooled > 1:
             yield (

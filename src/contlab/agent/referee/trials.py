@@ -182,7 +182,7 @@ def _measure(line: Line, trial: Trial, training: Training, experiment: Experimen
         if (first := judged_by(line)) and first.scores == 1 < trial.scores:
             raise InputError(
                 f"`evaluate` printed {primary.metric} {trial.scores} times, but only once "
-                "for the start. Code that it loaded may be speaking for it."
+                "for the start. Changed code that it loaded may be printing a false result."
             )
     keeps_best = experiment.metric and experiment.metric.keep == "best"
     trial.metric, trial.direction = primary.metric, primary.direction

@@ -40,7 +40,7 @@ def try_change(
     in_folder, lease = patch is None and not params, f"try-{new_id()}"
     earlier = None if restart else Line.find(store, experiment)
     with store.lease(lease):
-        if earlier and key and (entry := _taken_up(earlier, key, lease)):
+        if earlier and key and (entry := _resumed(earlier, key, lease)):
             return entry
         if earlier:
             ruling.catch_up(earlier, wait=True)
@@ -61,7 +61,7 @@ def try_change(
             )
             working = Working(line) if in_folder else None
             _read(line, idea, working, patch or "", params or {})
-            line.save(idea := _or_unheard(line, idea))
+            line.save(idea := _or_interrupted(line, idea))
         with store.depending_on(line.run_id):
             entry = idea.entry or ruling.rule_on(line, idea)
     is_in_head = entry.verdict == "kept" or (idea.tree == idea.head and entry.verdict != "refused")
@@ -109,7 +109,7 @@ def runs_needed(line: Line) -> int:
     return 2 + len({seed, seed + 1} - have)
 
 
-def _taken_up(line: Line, key: str, lease: str) -> Entry | None:
+def _resumed(line: Line, key: str, lease: str) -> Entry | None:
     with locked(line.store):
         idea = next((each for each in line.ideas if each.key == key), None)
         if idea is None or (idea.entry and idea.entry.is_evidence):
@@ -120,9 +120,10 @@ def _taken_up(line: Line, key: str, lease: str) -> Entry | None:
     return ruling.rule_on(line, idea)
 
 
-def _or_unheard(line: Line, idea: Idea) -> Idea:
+def _or_interrupted(line: Line, idea: Idea) -> Idea:
     """A command that was killed, and is given again, keeps its place in the ledger."""
-    for other in line.ideas:
+    removed = {each.number for each, _ in line.removed}
+    for other in (each for each in line.ideas if each.number not in removed):
         is_in_head = other.kept and idea.tree == idea.head and other.message == idea.message
         is_refused = idea.entry and idea.entry.verdict == "refused"
         if other.is_unheard and other.entry and not is_refused:

@@ -102,7 +102,7 @@ def _unfinished(store: Store, line: Line) -> Run | None:
 def _state(terms: Terms, earlier: State | None) -> State:
     budget = terms.budget or (earlier.budget if earlier else None)
     if budget is None:
-        raise InputError("Say what the night may spend, as in --budget 40, --budget 8h or 5usd.")
+        raise InputError("Give a budget, as in --budget 40, --budget 8h or 5usd.")
     # Through `choose` again, since a stored function must not be run for a remote caller.
     runtime = runtimes.choose(terms.runtime or (earlier.runtime if earlier else None))
     file = terms.experiment.resolve()
@@ -200,7 +200,7 @@ class _Driver:
         with self._timed(runs=True):
             state.start_run_id = measure_head(line)
         trials = [each for each in line.trials if each.tree == line.head and each.state != "cut"]
-        if all(each.state == "failed" for each in trials):
+        if {each.state for each in trials} == {"failed"}:  # a merged head may have none
             state.line_runs, state.run_seconds = line.runs_spent, 0
             raise InputError(
                 f"The experiment fails before any change. {trials[-1].problem} "
@@ -356,7 +356,7 @@ class _Driver:
         state, line = self.state, self.line
         if state.confirm_runs is None:
             # Asking again until the answer is yes would be one more way to be lucky.
-            if (earlier := line.settled) and earlier.found:
+            if (earlier := line.standing_confirm) and earlier.found:
                 state.confirmation = earlier.found.model_copy(update={"runs": 0})
                 state.reason += " Nothing new was kept, so the last confirmation stands."
                 return
