@@ -27,7 +27,7 @@ from contlab.training.experiment import Value, as_text
 from contlab.training.trials.commands import was_typed
 from contlab.training.trials.following import see_through
 from contlab.training.trials.launching import launch
-from contlab.training.trials.watching import pruning
+from contlab.training.trials.pruning import pruning
 
 _NAMED = 3  # changes in a follow-up's name
 

@@ -1,15 +1,13 @@
-"""Findings of a run that is still going: to tell the user of, for `stop_on`, and to prune it.
+"""Findings of a run that is still going: to tell the user of, and for `stop_on`.
 
 As a program, this is the monitor that a supervisor starts beside a trial that has `stop_on`.
 """
 
-import contextvars
 import os
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,14 +21,13 @@ from contlab.training.cleaning import clean
 from contlab.training.importing import import_log, refresh
 from contlab.training.signals.assessment import assess_observed
 from contlab.training.signals.observed import Observed
-from contlab.training.stored import EPOCHS, PRUNED, Launch, Training
+from contlab.training.stored import EPOCHS, Launch, Training
 from contlab.training.trials import following
 
 # One NaN or one spike at the end of a live curve is often followed by recovery.
 _CONFIRMING_POINTS = 2
 # Validation may simply not have begun.
 _ONLY_AT_THE_END = ("no_validation",)
-_QUICKEST_LOOK_SECONDS = 0.02
 
 Tell = Callable[[str, str], None]
 """Takes a title and a body."""
@@ -130,47 +127,6 @@ def has_finished(training: Training) -> bool:
     outcome = training.reading.outcome
     ended = outcome and outcome.state != "running" and outcome.cause != "nan"
     return bool(ended or training.reading.facts.get("finished"))
-
-
-@contextmanager
-def pruning(
-    store: Store, run: Run, metric: str, is_hopeless: Callable[[Series], bool]
-) -> Iterator[None]:
-    """Meanwhile, stop the trial as pruned once its curve so far is hopeless."""
-    training, over = Training(store, run), threading.Event()
-    launch, job = training.launch, training.job
-    assert launch
-
-    def look() -> None:
-        began, pause = time.monotonic(), _QUICKEST_LOOK_SECONDS
-        while not over.wait(pause):
-            if job.exit_file.exists():
-                return
-            if not job.heartbeat.exists():  # its command has not begun
-                pause = max(pause, (time.monotonic() - began) / 100)
-                continue
-            worked = time.thread_time()
-            with suppress(InputError, OSError):
-                points = clean(following.fresh_log(launch, job)[1]).get(metric)
-                # The newest point may be half written.
-                if points and is_hopeless(Series(points[0][:-1], points[1][:-1])):
-                    if not job.exit():
-                        job.request_stop(PRUNED)
-                    return
-            # Often at first, for a trial of a second, and seldom in one of hours.
-            pause = max(
-                _QUICKEST_LOOK_SECONDS,
-                (time.monotonic() - began) / 100,
-                (time.thread_time() - worked) / following.READ_SHARE / 2,
-            )
-
-    watcher = threading.Thread(target=contextvars.copy_context().run, args=(look,), daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        over.set()
-        watcher.join()
 
 
 def notifier(urls: list[str]) -> Tell:
