@@ -21,7 +21,7 @@ from contlab.training.experiment import Experiment, Value
 from contlab.training.stored import KIND, KINDS, Launch, Training, job_of
 from contlab.training.trials import following, scoring
 
-# An output that none of this many runs has written again is not about to be shared.
+# A file that changed during one of the newest runs in a folder is taken for output, and not code.
 _RUNS_WHOSE_OUTPUT_IS_KNOWN = 20
 _ran_in = WeakKeyDictionary[Store, dict[Path, tuple[str, list[tuple[float, float]]]]]()
 """By folder, the newest run that `_runs_in` has read, and what it found. A search asks it often."""
@@ -127,9 +127,11 @@ def _origin(code: Code | Staged) -> tuple[dict[str, object], str]:
     """What the run's record says of its code, and its diff."""
     if not isinstance(code, Code):
         return {"scripts": {}, "code_hash": code.hash}, code.diff
-    commit, diff = code.commit(), code.diff()
-    in_git = {"commit": commit, "dirty": bool(diff)} if commit else {}
-    return {"scripts": code.named, "code_hash": code.hash, **in_git}, diff
+    origin: dict[str, object] = {"scripts": code.named, "code_hash": code.hash}
+    if not (commit := code.commit()):
+        return origin, ""
+    diff = code.diff()
+    return origin | {"commit": commit, "dirty": bool(diff)}, diff
 
 
 def _steps(code: Code, job: Job, experiment: Experiment, apart: bool) -> list[Step]:
@@ -240,7 +242,7 @@ def _runs_in(store: Store, folder: Path) -> list[tuple[float, float]]:
             if ran and ran.started and ran.experiment.folder == folder:
                 found.append((ran.started, ran.started + (ran.seconds or math.inf)))
     found = [*found, *earlier][:_RUNS_WHOSE_OUTPUT_IS_KNOWN]
-    if have_ended and newest < new_id():
+    if have_ended and newest < new_id():  # an id from a clock that is ahead would hide later runs
         known[folder] = newest, found
     return found
 
