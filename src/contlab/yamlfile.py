@@ -84,3 +84,14 @@ def line_of(text: str, location: Sequence[str | int]) -> int:
     from contlab import yamltext
 
     return yamltext.line_of(text, location)
+
+
+def refuse_nul(text: str, source: str) -> None:
+    """For a file of paths and commands, none of which can hold that character."""
+    from contlab import yamltext
+
+    if line := yamltext.line_with("\0", text):
+        raise InputError(
+            f"{source}, line {line}: in double quotes, \\0 is the character NUL. "
+            "Use single quotes, or / in a path."
+        )

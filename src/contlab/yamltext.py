@@ -28,6 +28,12 @@ class _Loader(yaml.CSafeLoader):
                 seen.add(key.value)
         return super().construct_mapping(node, deep)
 
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (AttributeError, LookupError) as error:  # as PyYAML refuses `!!bool maybe`
+            raise _refusal("the value does not fit its !! tag", node.start_mark) from error
+
 
 for _tag, _pattern in {
     "null": r"~|null|Null|NULL|",
@@ -80,6 +86,14 @@ def values_in(text: str, source: str) -> Any:
         ) from error
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{source} is not YAML or JSON: {error}") from error
+
+
+def line_with(part: str, text: str) -> int | None:
+    """Of the first key or value that holds `part`, once its escapes are read."""
+    for event in yaml.parse(_yaml(text), _Loader):
+        if isinstance(event, yaml.ScalarEvent) and part in event.value and event.start_mark:
+            return int(event.start_mark.line) + 1
+    return None
 
 
 def _check_size(text: str) -> None:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import math
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
@@ -146,7 +145,7 @@ def _first(holder: Any, *names: str) -> Any:
 
 
 def _amount(value: Any) -> float | None:
-    usable = isinstance(value, int | float) and math.isfinite(value) and 0 <= value < 2**40
+    usable = isinstance(value, int | float) and 0 <= value < 2**40
     return float(value) if usable else None
 
 

@@ -40,10 +40,11 @@ class HttpProvider(ABC):
         self._client = self._quickest_client()
 
     def _quickest_client(self) -> Client:
-        if sys.platform == "linux" and _is_direct(self._url):
-            from contlab.models.direct import DirectConnection
+        if sys.platform == "linux":
+            if _is_direct(self._url):
+                from contlab.models.direct import DirectConnection
 
-            return DirectConnection(self._url, self.headers)
+                return DirectConnection(self._url, self.headers)
         return self.connection()
 
     def connection(self) -> "Connection":
@@ -144,7 +145,9 @@ class HttpProvider(ABC):
 
     def _from_error(self, error: ErrorDocument, sent: Json) -> Reply:
         usage = error.document.get("usage") if isinstance(error.document, dict) else None
-        reply = self.usage(usage) if isinstance(usage, dict) else None
+        reply = None
+        with suppress(AttributeError):  # details that are no object
+            reply = self.usage(usage) if isinstance(usage, dict) else None
         if finish := error.finish():
             reply = reply or Reply("", input_tokens=0, output_tokens=0)
             reply.finish = finish

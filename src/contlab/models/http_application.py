@@ -11,7 +11,7 @@ from contlab.errors import InputError
 from contlab.models.answers import as_passages, as_text, with_usage
 from contlab.models.calls import CallError, Model, Reply, Request
 from contlab.models.connection import Connection, body_of
-from contlab.models.http import bearer
+from contlab.models.http import bearer, whole
 from contlab.models.http_target import HttpTarget, at_path
 from contlab.models.imports import digest
 from contlab.models.refusals import ErrorDocument
@@ -69,9 +69,9 @@ class ApplicationProvider:
         try:
             return self._reply(await self._answer(request))
         except (InputError, ValueError) as error:
-            raise CallError(settings.redact(str(error), self._hidden)) from None
+            raise CallError(settings.redact(whole(str(error)), self._hidden)) from None
         except CallError as error:
-            error.args = (settings.redact(str(error), self._hidden),)
+            error.args = (settings.redact(whole(str(error)), self._hidden),)
             raise
 
     async def close(self) -> None:

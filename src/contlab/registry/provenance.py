@@ -15,7 +15,7 @@ _PACKAGES = ("contlab", "aiohttp", "ctranslate2", "genai-prices", "numpy", "toke
 
 
 def provenance() -> dict[str, Any]:
-    return {**_git_state(settings.workspace(), "-uno"), **_installation()}
+    return {**_git_state(settings.workspace(), "-uno"), **installation()}
 
 
 def state_of(file: Path) -> dict[str, Any]:
@@ -49,7 +49,7 @@ def _version(package: str) -> str:
 
 
 @cache
-def _installation() -> dict[str, Any]:
+def installation() -> dict[str, Any]:
     versions = {name: _version(name) for name in _PACKAGES}
     return {
         "versions": {"python": platform.python_version(), **versions},

@@ -20,6 +20,7 @@ from pydantic_core import from_json, to_json
 from contlab import progress
 from contlab.errors import ConflictError, InputError, NotFoundError, StoreError
 from contlab.registry.leases import Leases
+from contlab.registry.provenance import installation
 from contlab.registry.provenance import provenance as automatic_provenance
 from contlab.registry.records import (
     ACTIVE,
@@ -66,8 +67,8 @@ class Store(ABC):
         """Record a run that is complete already. For one that takes time, use `start`."""
         now, params = datetime.now(UTC), _as_stored(fields.get("params") or {})
         given = fields.get("provenance") or {}
-        # A maker of many runs asks git once, and passes the answer on.
-        automatic = {} if {"versions", "commit"} <= given.keys() else automatic_provenance()
+        # A caller that has asked git already passes the answer on.
+        automatic = installation() if "commit" in given else automatic_provenance()
         run = Run(
             run_id=run_id or new_id(),
             kind=kind,

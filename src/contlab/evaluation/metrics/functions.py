@@ -3,11 +3,10 @@
 import asyncio
 import hashlib
 import inspect
-import math
 from collections.abc import Callable, Mapping
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from contlab.errors import InputError
 from contlab.evaluation.plan import MetricSpec
@@ -105,6 +104,7 @@ def _arguments(function: Function, offered: dict[str, Any]) -> tuple[list[Any], 
 
 def _number(value: Any) -> float:
     value = value.item() if getattr(value, "ndim", None) == 0 else value  # NumPy's and torch's
-    if not (isinstance(value, Real) and math.isfinite(value)):
+    # The variance of larger ones would overflow.
+    if not (isinstance(value, Real) and abs(cast(float, value)) < 1e100):
         raise VerifierError(f"The function returned {value!r:.80}, not True, False or a number.")
     return float(value)
