@@ -11,6 +11,7 @@ from contlab.agent.referee.lines import Idea, Kept, Line
 from contlab.agent.referee.subsets import Subsets
 from contlab.agent.referee.working import Working
 from contlab.registry import RunFilter
+from contlab.system import shell
 from tests.support.lines import FILES, TRAIN, commit, diff, edit, git, new_file, project
 
 DEEPER = ("DEPTH = 0", "DEPTH = 9")
@@ -223,6 +224,16 @@ def test_a_change_that_is_kept_during_confirm_is_said_to_be_untested(store, conf
     monkeypatch.setattr(cautions, "of_folder", lambda _: keep(line, diff(*DEEPER)) or [])
     assert [each["code"] for each in confirm(4)["warnings"]] == ["kept_meanwhile"]
     assert line.editable_files()["train.py"] == TRAIN.replace(*DEEPER)
+
+
+def test_the_patch_of_an_untracked_folder_comes_with_a_command_that_applies_it(store):
+    assert not list(cautions.of_patch(Line.open(store, project("tracked"))))
+    line = Line.open(store, project("new one", in_git=False))
+    keep(line, diff(*DEEPER))
+    Path("a.diff").write_bytes(line.patch(line.start.tree, line.head))
+    (note,) = cautions.of_patch(line)
+    git(*shell.split(note.message.split("`")[-2])[1:], "../a.diff", cwd="new one")
+    assert Path("new one/train.py").read_text() == TRAIN.replace(*DEEPER)
 
 
 def test_only_a_bounded_value_is_rewritten(store):

@@ -6,7 +6,9 @@ from contlab.agent.referee import values
 from contlab.agent.referee.changes import RESTART
 from contlab.agent.referee.guard import listed
 from contlab.agent.referee.lines import Idea, Kept, Line
+from contlab.agent.referee.project import place_in_repository
 from contlab.agent.referee.working import Working
+from contlab.system import shell
 from contlab.training.stored import Note
 
 # Less may be no more than a busy machine.
@@ -84,6 +86,16 @@ def of_untested(kept_meanwhile: list[tuple[Idea, Kept]]) -> list[Note]:
         )
         for idea, _ in kept_meanwhile
     ]
+
+
+def of_patch(line: Line) -> Iterator[Note]:
+    if inside := place_in_repository(line.layout.top / line.start.root):
+        command = shell.join(["git", "apply", f"--directory={inside}"])
+        yield Note(
+            code="patch_in_subfolder",
+            message="This folder is inside a git repository, where a plain `git apply` would skip "
+            f"the patch without a word. Apply it with `{command}`.",
+        )
 
 
 def of_time(before: float | None, after: float | None) -> Iterator[Note]:

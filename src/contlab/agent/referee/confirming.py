@@ -286,6 +286,7 @@ class _Confirmer:
         file = line.store.artifact(line.run_id, f"confirm-{int(self.key)}.diff")
         file.write_bytes(line.patch(line.start.tree, tree))
         found.patch, found.patch_file = line.diff(line.start.tree, tree), str(file)
+        found.warnings += cautions.of_patch(line)
         before, after = line.layout.experiment.values, line.experiment_at(tree).values
         found.params = {name: value for name, value in after.items() if value != before[name]}
 

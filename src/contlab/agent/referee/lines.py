@@ -198,7 +198,7 @@ class Line:
     @cached_property
     def layout(self) -> Layout:
         """In the project's place of today, since it may have been moved with its lab."""
-        file = self.store.home.resolve().parent / self.run.params["experiment"]
+        file = self.store.real_home.parent / self.run.params["experiment"]
         top = file.parents[len(Path(self.start.file).parts) - 1]
         moved = {"file": file, "folder": Path(os.path.normpath(top / self.start.folder))}
         return Layout(self.start.experiment.model_copy(update=moved), top)
@@ -219,13 +219,16 @@ class Line:
         return [each for each in ever if each[0].number not in ever[-1][1].without]
 
     @property
+    def removed_numbers(self) -> list[int]:
+        """Of the ideas that `confirm` has taken out of the head."""
+        if (state := self.standing_confirm) and state.found and state.left:
+            return [each.number for each in state.found.changes if each.verdict == "removed"]
+        return ever[-1][1].without if (ever := self.ever_kept) else []
+
+    @property
     def removed(self) -> list[tuple[Idea, Kept]]:
-        """Those that `confirm` has taken out of the head."""
-        ever, state = self.ever_kept, self.standing_confirm
-        numbers = ever[-1][1].without if ever else []
-        if state and state.found and state.left:
-            numbers = [each.number for each in state.found.changes if each.verdict == "removed"]
-        return [each for each in ever if each[0].number in numbers]
+        numbers = self.removed_numbers
+        return [each for each in self.ever_kept if each[0].number in numbers]
 
     @property
     def last_kept(self) -> str:
@@ -333,6 +336,6 @@ def _file(experiment: Path) -> Path:
 
 
 def _key(store: Store, file: Path) -> str:
-    project = store.home.resolve().parent
+    project = store.real_home.parent
     name = file.relative_to(project) if file.is_relative_to(project) else file
     return workspace.as_text(name.as_posix())

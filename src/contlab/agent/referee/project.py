@@ -92,6 +92,13 @@ class Project:
         return git(*words, cwd=self.root, given=given, env=env)
 
 
+def place_in_repository(folder: Path) -> str:
+    """Its path from the top of the repository around it. Empty at the top, and outside any."""
+    with suppress(GitError, OSError):
+        return os.fsdecode(git("rev-parse", "--show-prefix", cwd=folder)).rstrip("/\n")
+    return ""
+
+
 def git_folders(folders: Iterable[Path]) -> list[Path]:
     """Where the history of these folders is kept, and of those above them."""
     found = []

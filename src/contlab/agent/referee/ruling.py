@@ -122,7 +122,7 @@ def _advance(line: Line, idea: Idea, entry: Entry) -> None:
         entry.reason += f" But it {how} {other} while it ran."
         return
     assert after
-    gain, without = entry.gain or 0, [each.number for each, _ in line.removed]
+    gain, without = entry.gain or 0, line.removed_numbers
     idea.kept = Kept(place=len(kept), before=head, after=after, gain=gain, without=without)
     if head != idea.head:
         entry.reason += f" It was merged with {other} while it ran."

@@ -122,7 +122,7 @@ def _resumed(line: Line, key: str, lease: str) -> Entry | None:
 
 def _or_interrupted(line: Line, idea: Idea) -> Idea:
     """A command that was killed, and is given again, keeps its place in the ledger."""
-    removed = {each.number for each, _ in line.removed}
+    removed = line.removed_numbers
     for other in (each for each in line.ideas if each.number not in removed):
         is_in_head = other.kept and idea.tree == idea.head and other.message == idea.message
         is_refused = idea.entry and idea.entry.verdict == "refused"

@@ -150,7 +150,7 @@ class Brief:
 
     def _ledger(self, detail: _Detail) -> Iterator[str]:
         entries = [entry for entry in self.notebook.entries if entry.is_evidence]
-        removed = {idea.number for idea, _ in self.line.removed}
+        removed = self.line.removed_numbers
         for age, entry in reversed(list(enumerate(entries[::-1][: detail.ideas]))):
             verdict = "removed after fresh seeds" if entry.number in removed else entry.verdict
             yield f"{entry.number}. {verdict} ({_shown(entry.value)}): {entry.message}"

@@ -1,6 +1,5 @@
 """The copy of the head that an agent changes, with tools for a model that has none of its own."""
 
-import os
 import shutil
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
@@ -16,6 +15,7 @@ from contlab.agent.research.editing import applied, likeness
 from contlab.agent.research.replies import Edit, Proposal, read_arguments, read_reply
 from contlab.agent.runtimes.base import Tools
 from contlab.errors import InputError
+from contlab.system import paths
 
 _MOST_LISTED = 200  # a data folder must not fill a model's context
 _MOST_READ = 20_000  # characters a call: about 5,000 tokens
@@ -33,7 +33,7 @@ def copy_of(line: Line) -> Iterator["HeadCopy"]:
 class HeadCopy:
     def __init__(self, line: Line, root: Path) -> None:
         self._line, self.root, self.folder = line, root, line.copy_head(root)
-        self.closed = [line.store.home.resolve(), line.experiment.folder, settings.project()]
+        self.closed = [line.store.real_home, line.experiment.folder, settings.project()]
         self.closed += line.layout.hidden
         self.editable = line.editable_files()
         self.shown_in_part: set[str] = set()
@@ -175,7 +175,7 @@ class HeadCopy:
         raise InputError(f"{path[:200]} is outside the project.")
 
     def _name(self, file: Path) -> str:
-        return Path(os.path.relpath(file, self.folder)).as_posix()
+        return paths.relative(file, self.folder)
 
     def _read(self, file: Path) -> str:
         try:

@@ -38,7 +38,7 @@ FEWEST_RUNS = 4  # two for the start and its noise, and two that one idea may ta
 # Rules of thumb.
 _AGENT_IDEAS_IN_A_ROW = 3  # then the search gets one, since most gains are in the code
 _PATIENCE = 5  # proposals in a row that led to no run
-_ATTEMPTS = 4  # at an agent that gives no answer, or at a run that is cut short
+_ATTEMPTS = 4  # at an agent that has answered before, and now gives no answer
 _LONGEST_PAUSE = 600  # seconds
 _PLENTY_TO_CONFIRM = 20  # runs, where a night ends early with most of its budget unspent
 _POLL_SECONDS = 0.2
@@ -173,10 +173,8 @@ class _Driver:
 
     def _headline(self) -> str:
         verdicts = [idea.entry.verdict for idea in self.night.ideas() if idea.entry]
-        found, said = (
-            self.state.confirmation,
-            f"{len(verdicts)} tried, {verdicts.count('kept')} kept",
-        )
+        said = f"{len(verdicts)} tried, {verdicts.count('kept')} kept"
+        found = self.state.confirmation
         if found and found.confirmed and found.gain is not None:
             return f"{said}; a gain of {figure(found.gain)} is confirmed"
         return f"{said}; {'no gain confirmed' if found else 'not confirmed yet'}"
@@ -209,7 +207,7 @@ class _Driver:
         state.first, state.start_runs = notebook(line).best, line.runs_spent - state.line_runs
 
     def _explore(self) -> tuple[Stopped, str]:
-        dry: set[Source] = set() if self.agent else {"agent"}
+        exhausted: set[Source] = set() if self.agent else {"agent"}
         while True:
             progress.check_stop()
             ideas = self.night.ideas()
@@ -222,28 +220,29 @@ class _Driver:
                 return "budget", "The budget for trying is spent."
             elif _in_a_row(ideas, lambda idea: idea.state == "rejected") >= _PATIENCE:
                 return "declined", f"{_PATIENCE} changes in a row were rejected."
-            elif source := self._whose_turn(ideas, dry):
+            elif source := self._whose_turn(ideas, exhausted):
                 try:
-                    dry |= set() if self._propose(source, ideas) else {source}
+                    if not self._propose(source, ideas):
+                        exhausted.add(source)
                 except OutOfMoneyError:
                     return "budget", "The budget's cost is spent."
             else:
                 return "nothing_to_try", self._why_nothing(ideas)
 
-    def _whose_turn(self, ideas: list[Idea], dry: set[Source]) -> Source | None:
+    def _whose_turn(self, ideas: list[Idea], exhausted: set[Source]) -> Source | None:
         own = [idea for idea in ideas if idea.source == "agent"]
         if _in_a_row(own, lambda idea: not idea.ran and idea.state != "rejected") >= _PATIENCE:
-            dry.add("agent")
+            exhausted.add("agent")
             # Only the agent costs money, so a cost alone would never end the search.
             budget = self.state.budget
-            dry |= {"search"} if budget.runs is None and budget.seconds is None else set()
+            exhausted |= {"search"} if budget.runs is None and budget.seconds is None else set()
         ran = [idea for idea in ideas if idea.ran or idea.state == "rejected"]
         searched = [idea for idea in ideas if idea.source == "search"]
         if _in_a_row(searched, lambda idea: not idea.ran) >= _PATIENCE:
-            dry.add("search")
+            exhausted.add("search")
         is_due = _in_a_row(ran, lambda idea: idea.source == "agent") >= _AGENT_IDEAS_IN_A_ROW
         order: tuple[Source, ...] = ("search", "agent") if is_due else ("agent", "search")
-        return next((source for source in order if source not in dry), None)
+        return next((source for source in order if source not in exhausted), None)
 
     def _why_nothing(self, ideas: list[Idea]) -> str:
         own = [idea for idea in ideas if idea.source == "agent"]
@@ -280,9 +279,8 @@ class _Driver:
                 return proposer.from_agent(self.agent, state.goal, left, self._emit, self.stop)
             except RuntimeFailure as error:
                 has_answered = any(idea.source == "agent" for idea in proposer.ideas)
-                if isinstance(error, OutOfMoneyError) or attempt == (
-                    _ATTEMPTS if has_answered else 2
-                ):
+                most = _ATTEMPTS if has_answered else 2
+                if isinstance(error, OutOfMoneyError) or attempt == most:
                     raise
                 pause = min(attempt * self._seconds_a_run(), _LONGEST_PAUSE)
                 progress.note(without_secrets(f"{error} Asking again in {pause:.0f} s."))

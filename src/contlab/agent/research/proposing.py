@@ -97,10 +97,11 @@ class Proposer:
         level, sign = book.best or 0, 1 if book.direction == "max" else -1
         found = [Result(values, book.best)]
         before = {idea.entry.number: idea.before for idea in self.ideas if idea.entry}
+        removed = self.line.removed_numbers
         for entry in reversed([e for e in book.entries if e.params and e.is_evidence]):
             if entry.verdict == "kept":
-                if entry.number not in before:  # an earlier night's, so what it replaced is unknown
-                    break
+                if entry.number not in before or entry.number in removed:
+                    break  # it is an earlier night's, or today's values do not follow from it
                 values, level = values | before[entry.number], level - sign * (entry.gain or 0)
                 found.append(Result(values, level))
             elif entry.verdict != "refused":
@@ -128,9 +129,8 @@ class Proposer:
         if not (idea.diff or idea.params):
             return _unusable(idea, "It changes nothing.")
         if earlier := tried(self.line, idea.diff, idea.params):
-            return _unusable(
-                idea, f"It repeats idea {earlier.number}, which was {earlier.verdict}."
-            )
+            verdict = "removed" if earlier.number in self.line.removed_numbers else earlier.verdict
+            return _unusable(idea, f"It repeats idea {earlier.number}, which was {verdict}.")
         turned_down = (each for each in self.ideas if each.state == "rejected" or each.entry)
         if any((each.diff, each.params) == (idea.diff, idea.params) for each in turned_down):
             return _unusable(idea, "It repeats a change that was turned down.")

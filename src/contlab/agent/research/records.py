@@ -19,6 +19,7 @@ INTERRUPTED = "interrupted"
 
 Source = Literal["agent", "search"]
 IdeaState = Literal["waiting", "approved", "rejected", "unusable", "tried"]
+Phase = Literal["trying", "waiting", "confirming", "done"]
 Stopped = Literal["budget", "nothing_to_try", "declined", "waiting", "interrupted", "error"]
 
 
@@ -105,7 +106,7 @@ class Research(Confirmation):
     kind: str = KIND
     name: str
     status: Status
-    state: Literal["trying", "waiting", "confirming", "done"]
+    state: Phase
     stopped: Stopped | None
     reason: str
     """Why it stopped trying, as a sentence."""
@@ -119,7 +120,7 @@ class Research(Confirmation):
     first: float | None
     """The head's value when the night began."""
     best: float | None
-    """The head's value now, which was chosen for being good, and so flatters."""
+    """The head's value after the last try. It was chosen for being good, so it is optimistic."""
     noise: float | None
     progress: list[Point]
     waiting: Idea | None

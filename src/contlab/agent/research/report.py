@@ -4,7 +4,7 @@ from pathlib import Path
 
 from contlab.agent.referee.ledger import line_view
 from contlab.agent.referee.records import Confirmation
-from contlab.agent.research.records import INTERRUPTED, Point, Research
+from contlab.agent.research.records import INTERRUPTED, Phase, Point, Research
 from contlab.agent.research.stored import Night
 from contlab.registry import Run, Store
 
@@ -24,7 +24,6 @@ def research_view(store: Store, run: Run) -> Research:
         stopped, reason = "error", state.error or ""
     elif run.status == "interrupted" and (state.error or stopped != "waiting"):
         stopped, reason = "interrupted", "It was stopped. Nothing that it did is lost."
-    is_confirming = state.confirm_runs is not None
     return Research(
         **dict(found),
         **state.model_dump(
@@ -34,13 +33,7 @@ def research_view(store: Store, run: Run) -> Research:
         run_id=run.run_id,
         name=run.name,
         status=run.status,
-        state="done"
-        if run.status == "done"
-        else "confirming"
-        if is_confirming
-        else "waiting"
-        if waiting
-        else "trying",
+        state=_phase(night),
         stopped=stopped,
         reason=reason,
         spent=night.spent(),
@@ -51,6 +44,14 @@ def research_view(store: Store, run: Run) -> Research:
         ideas=[idea.shown() for idea in ideas],
         write_up=_write_up_file(store, run),
     )
+
+
+def _phase(night: Night) -> Phase:
+    if night.run.status == "done":
+        return "done"
+    if night.state.confirm_runs is not None:
+        return "confirming"
+    return "waiting" if night.waiting() else "trying"
 
 
 def _write_up_file(store: Store, run: Run) -> Path | None:
