@@ -17,8 +17,12 @@ def test_it_gives_the_same_records_and_is_replaced_when_stale_or_damaged(tmp_pat
     with monkeypatch.context() as patch:
         patch.setattr(corpus, "_parse", None)
         assert read() == first
-    kept.write_text(kept.read_text()[:50])
+    for damaged in (kept.read_text()[:50], "[]", "null"):
+        kept.write_text(damaged)
+        assert read() == first
+    monkeypatch.setattr(corpus, "_PARSED", kept / "cannot be written")
     assert read() == first
+    monkeypatch.setattr(corpus, "_PARSED", kept)
     file.write_text("credit: changed\n")
     assert read()[0][1].credit == "changed"
 

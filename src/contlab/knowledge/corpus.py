@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -174,19 +173,21 @@ def _read(own: tuple[tuple[Path, str], ...]) -> Corpus:
 
 @lru_cache(maxsize=1)
 def _built_in() -> list[tuple[str, CorpusFile]]:
+    """Parsing and checking the YAML takes 0.1 s, so the result is cached beside the bytecode.
+
+    The cache is used only for exactly these texts. A read-only installation does without it.
+    """
     texts = {path.name: yamlfile.read_text(path) for path in _files(BUILT_IN)}
     key = hashlib.sha256(repr(texts).encode()).hexdigest()
-    # YAML is slow to parse, so it is kept as JSON, the way that Python keeps bytecode.
-    with suppress(OSError, ValueError, KeyError):
+    with suppress(OSError, ValueError, LookupError, TypeError):
         kept = json.loads(_PARSED.read_bytes())[key]
         return [(name, CorpusFile.model_validate(kept[name], context=CHECKED)) for name in texts]
     files = {name: _parse(text, BUILT_IN / name) for name, text in texts.items()}
+    # Processes that write at once write the same bytes, and half a file is not valid JSON.
     with suppress(OSError):
         _PARSED.parent.mkdir(exist_ok=True)
         kept = {name: file.model_dump(exclude_unset=True) for name, file in files.items()}
-        draft = _PARSED.with_suffix(f".{os.getpid()}")
-        draft.write_text(json.dumps({key: kept}), "utf-8")
-        draft.replace(_PARSED)
+        _PARSED.write_text(json.dumps({key: kept}), "utf-8")
     return list(files.items())
 
 
