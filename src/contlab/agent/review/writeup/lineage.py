@@ -1,6 +1,7 @@
 """The write-up of a training run and its follow-ups."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Literal
 
 from contlab.agent.review import stored
@@ -73,7 +74,7 @@ class _Lineage:
         self.subjects = {row.run_id: named.like(store.get(row.run_id)) for row in self.rows}
         self.actions: dict[str | None, Action] = {
             entry.child_id: entry.action
-            for entry in stored.recall(store)
+            for entry in stored.recall(store, *(run.run_id for run in family))
             if entry.action and entry.child_id in self.names
         }
         ended = [self.subjects[row.run_id] for row in self.rows if row.state == "finished"]
@@ -121,9 +122,9 @@ class _Lineage:
         labelled = {self._label(id): self.results.trainings[id] for id in shown}
         yield from sections.curves(labelled, self.results.metric).blocks
         if len(finished) > 3:
-            places = [self.rows.index(row) for row in finished]
+            places = [at for at, row in enumerate(self.rows) if row.value is not None]
             values = [row.value or 0 for row in finished]
-            so_far = [sign * max(sign * v for v in values[: at + 1]) for at in range(len(values))]
+            so_far = list(accumulate(values, max if sign > 0 else min))
             traces = [
                 Trace("best so far", places, so_far, "steps"),
                 Trace("run", places, values, "points"),
@@ -141,7 +142,6 @@ class _Lineage:
         for row in self.rows[1:_MOST_RUNS]:
             parent, child = self.subjects.get(row.parent_id or ""), self.subjects[row.run_id]
             if parent and row.state in ("finished", "diverged"):
-                child.seed_spread = self.start.seed_spread
                 effect = parent.effect(child)
                 if effect.helped is None and not self._is_gain(effect):
                     others += 1
