@@ -116,7 +116,7 @@ class Knob(_Record):
     aliases: tuple[str, ...] = ()
     factor: float = Field(2, gt=1)  # an ordinary step multiplies or divides by this
     start: float | None = None  # where to go from zero
-    bisect: bool = False  # its right size is unknown within decades, so go half-way to the bound
+    bisect: bool = False  # no longer read; users' records may still have it
     levels: tuple[str, ...] = ()  # words that it may be set to, the least first
 
     def amount(self, value: object) -> float | None:

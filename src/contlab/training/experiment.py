@@ -13,12 +13,12 @@ from contlab import yamlfile
 from contlab.errors import InputError, suggest
 from contlab.execution.jobs import Executor
 from contlab.knowledge.corpus import load_corpus
+from contlab.knowledge.records import Direction as Direction
 from contlab.knowledge.records import Knob, MetricRule
 
 Value = bool | int | float | str
-Direction = Literal["min", "max"]
 
-_PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_][\w.-]*)\}")
+PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_][\w.-]*)\}")
 
 
 def as_text(value: Any) -> Any:
@@ -299,7 +299,7 @@ class Experiment(_Strict):
     def fill(self, text: str, run_dir: Path) -> str:
         """`text` with its placeholders filled. Other braces, as in JSON, stay as they are."""
         known = {**self.values, "run_dir": str(run_dir)}
-        return _PLACEHOLDER.sub(lambda match: as_text(known.get(match[1], match[0])), text)
+        return PLACEHOLDER.sub(lambda match: as_text(known.get(match[1], match[0])), text)
 
     def arguments(self, run_dir: Path, command: Sequence[str] | None = None) -> list[str]:
         return [self.fill(part, run_dir) for part in command or self.command]
@@ -326,12 +326,12 @@ class Experiment(_Strict):
         return [
             (location, f"{{{name}}} is not under `params`; declare it there.{suggest(name, known)}")
             for location, text in texts.items()
-            for name in _PLACEHOLDER.findall(text)
+            for name in PLACEHOLDER.findall(text)
             if name not in known
         ]
 
     def _unknown_roles(self) -> Iterator[tuple[tuple[str, ...], str]]:
-        """A misspelt role would leave its knob unturned, or a seed free to be tuned."""
+        """With a misspelt role, advice would miss the parameter, or a seed could be tuned."""
         given = {name: param.role for name, param in self.params.items() if param.role}
         if not given:
             return

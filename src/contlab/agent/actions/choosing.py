@@ -73,8 +73,9 @@ class Chooser:
 
     def _reviews(self, subject: Subject, plan: Plan, searches: bool) -> Iterator[Checkpoint]:
         earlier = stored.latest_checkpoint(self.store, subject.run_id)
-        if earlier and not (searches and earlier.runtime == "rules"):
-            yield from [earlier] if self._is_current(earlier, subject) else []
+        is_outdone = earlier and searches and earlier.runtime == "rules"  # by the search's choice
+        if earlier and not is_outdone and self._is_current(earlier, subject):
+            yield earlier
         asked = [self.runtime, "rules"] if self.relatives.tuned else [self.runtime]
         for name in dict.fromkeys(asked):
             key = self.options.api_key_env if name == self.runtime else None

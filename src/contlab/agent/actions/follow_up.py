@@ -168,9 +168,8 @@ class ClaimedAction:
             why = f"it is not known to meet the constraint on {', '.join(broken)}"
             effect = effect._replace(helped=None, why=why)
         metric = seen.primary.metric if seen.primary else None
-        worse = _is_worse(
-            effect, lower_is_better=bool(seen.primary and seen.primary.direction == "min")
-        )
+        direction = seen.primary.direction if seen.primary else None
+        worse = effect.is_worse(lower_is_better=direction == "min")
         text = f"measured in {child.run_id} ({child.status}): {_in_words(metric, effect, worse)}"
         measured = {"child_id": child.run_id, "metric": metric, **effect._asdict()}
         self.measurement = Memory(**dict(self._memory("measurement", text)) | measured)
@@ -258,12 +257,6 @@ def restore_action(store: Store, ref: str, action_id: str) -> ActionStatus:
         locked.check("pending")
         locked.update("interrupted" if locked.status.child_id else "pending")
         return locked.status
-
-
-def _is_worse(effect: Effect, lower_is_better: bool) -> bool:
-    if effect.helped is not False or effect.before is None or effect.after is None:
-        return False
-    return effect.after > effect.before if lower_is_better else effect.after < effect.before
 
 
 def _in_words(metric: str | None, effect: Effect, worse: bool) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from contlab import progress, workspace
-from contlab.agent.review.records import SEED_CHECK
+from contlab.agent.review.records import FROM_SWEEP, SEED_CHECK
 from contlab.agent.review.subjects import RunTree, TrainingSubject
 from contlab.agent.review.subjects.sweep import SweepSubject
 from contlab.agent.search.dimensions import Dimension, accepted, dimensions_of
@@ -23,7 +23,6 @@ from contlab.training.stored import Training
 from contlab.training.sweeps import stored as sweeps
 from contlab.training.sweeps.results import Result, Results, results
 
-_SWEEP_TAG = "sweep:"
 _FILE = "experiment.yaml"
 _MOST_READ = 200  # beside those of the sweep that the lineage began from
 _RESULTS = ("finished", "outside_limits")
@@ -59,7 +58,7 @@ def sweep_start(sweep: SweepSubject, file: Path | None) -> SweepStart | None:
         )
         fitting = (_values(dims, row.params, sweep.corpus, fewest=1) for row in ranked)
         if values := next(filter(None, fitting), None):
-            tag, params = _SWEEP_TAG + sweep.run_id, experiment.with_values(values).values
+            tag, params = FROM_SWEEP + sweep.run_id, experiment.with_values(values).values
             same = sweep.store.runs(RunFilter(tag=tag, status="done"))
             earlier = next((run for run in same if run.params == params), None)
             return SweepStart(experiment, values, tag, earlier)
@@ -137,9 +136,9 @@ def _best_first(runs: Sequence[Run], primary: Primary, keep: str) -> list[Run]:
 def _named(start: TrainingSubject, tree: RunTree) -> set[str]:
     """The runs of the sweep that the lineage began from."""
     for tag in tree.root(start.run).tags:
-        if tag.startswith(_SWEEP_TAG):
+        if tag.startswith(FROM_SWEEP):
             with suppress(NotFoundError):
-                sweep = start.store.get(tag.removeprefix(_SWEEP_TAG))
+                sweep = start.store.get(tag.removeprefix(FROM_SWEEP))
                 return {run.run_id for run in sweeps.members(start.store, sweep.run_id)}
     return set()
 

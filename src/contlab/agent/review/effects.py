@@ -25,6 +25,12 @@ class Effect(NamedTuple):
     why: str = ""
     """How far that can be trusted, as a clause."""
 
+    def is_worse(self, *, lower_is_better: bool) -> bool:
+        """It is known not to have helped, and the value moved the wrong way."""
+        if self.helped is not False or self.before is None or self.after is None:
+            return False
+        return self.after > self.before if lower_is_better else self.after < self.before
+
 
 class Judged(NamedTuple):
     value: float | None

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from contlab.agent.review import freshness, stored
 from contlab.agent.review.graph import Edge, Graph
 from contlab.agent.review.records import (
+    FROM_SWEEP,
     KIND,
     SEED_CHECK,
     Action,
@@ -21,6 +22,7 @@ from contlab.agent.review.records import (
 )
 from contlab.agent.review.subjects import (
     KINDS,
+    Effect,
     RunSummary,
     RunTree,
     Subject,
@@ -144,7 +146,7 @@ def _around_sweep(store: Store, sweep: Run) -> tuple[list[Run], str | None]:
     with suppress(InputError):
         subject = SweepSubject(store, load_corpus(), sweep)
         family, best_id = [sweep, subject.leader.run], subject.table.best_id
-    for start in reversed(store.runs(RunFilter(tag=f"sweep:{sweep.run_id}"))):
+    for start in reversed(store.runs(RunFilter(tag=FROM_SWEEP + sweep.run_id))):
         family += RunTree.around(store, start).below(start)
         best_id = _best(store, start)[0] or best_id
     return family, best_id
@@ -235,11 +237,11 @@ def _result(store: Store, entry: Memory | None) -> dict[str, Any]:
     if entry is None:
         return {}
     found = entry.model_dump(include={"metric", "before", "after", "helped", "why"})
-    if entry.helped is False and entry.before is not None and entry.after is not None:
+    if entry.helped is False:
         with suppress(NotFoundError):
             primary = store.get(entry.child_id or "").summary.get("primary") or {}
-            sign = -1 if primary.get("direction") == "min" else 1
-            found["worse"] = sign * (entry.after - entry.before) < 0
+            effect = Effect(entry.before, entry.after, entry.helped)
+            found["worse"] = effect.is_worse(lower_is_better=primary.get("direction") == "min")
     return found
 
 

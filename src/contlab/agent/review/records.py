@@ -21,6 +21,9 @@ KIND = "review"
 SEED_CHECK = "seed-check"
 """The tag of a run that repeats a configuration on a fresh seed, and is no follow-up."""
 
+FROM_SWEEP = "sweep:"
+"""With a sweep's id, the tag of the run that repeats the sweep's best configuration."""
+
 _NEWEST_KEPT = 40
 
 TurnKind = Literal["turn.start", "turn.resume"]

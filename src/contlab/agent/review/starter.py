@@ -11,7 +11,7 @@ import yaml
 from contlab.agent.review.subjects import Subject, TrainingSubject
 from contlab.agent.review.subjects.sweep import SweepSubject
 from contlab.knowledge.records import GENERAL
-from contlab.training.experiment import Param, Value
+from contlab.training.experiment import PLACEHOLDER, Param, Value
 from contlab.training.sweeps.parameters import is_label
 from contlab.training.sweeps.signals import UNTUNED
 from contlab.training.trials.commands import was_typed, with_placeholders
@@ -25,7 +25,6 @@ _SHARES = {"weight_decay": 1.0, "dropout": 0.9, "label_smoothing": 0.5}
 """The roles that may be zero, with a bound above."""
 _LOG_SCALE_FROM = 10  # highest over lowest
 _NAME = re.compile(r"[A-Za-z_][\w.-]*")
-_PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_][\w.-]*)\}")
 
 
 @dataclass
@@ -57,7 +56,7 @@ def starter(subject: Subject) -> str | None:
         advice = "beside your training script, correct the command and the values"
     else:
         advice = "in the folder where the command ran, check the bounds"
-    for name in (name for part in command for name in _PLACEHOLDER.findall(part)):
+    for name in (name for part in command for name in PLACEHOLDER.findall(part)):
         if name != "run_dir":  # braces of the command's own are kept, by standing for themselves
             params.declared.setdefault(name, Param(value=f"{{{name}}}"))
     lines = [

@@ -101,7 +101,7 @@ knobs:
      aliases: [epochs, n_epochs, num_epochs, max_epochs, num_train_epochs, nb_epoch, steps, n_steps, num_steps, max_steps, train_steps,
                total_steps, total_timesteps, iters, max_iter, max_iters, n_iter, iterations, n_estimators, num_boost_round, num_round, num_rounds,
                n_rounds, rounds, num_iterations, num_trees, n_trees, trees]}
-  - {id: weight_decay, title: A penalty on large weights, factor: 5, start: 0.001, bisect: true,
+  - {id: weight_decay, title: A penalty on large weights, factor: 5, start: 0.001,
      aliases: [wd, l2, l2_reg, l2_penalty, l2_regularization, l2_leaf_reg, reg_lambda, lambda_l2, lambda, alpha, reg, regularization, ridge]}
   - {id: dropout, domains: [general, image_classification, llm_finetuning, retrieval_reranking], title: The share of units dropped in training, factor: 2, start: 0.2,
      aliases: [dropout_rate, dropout_p, dropout_prob, drop_rate, p_drop, lora_dropout, hidden_dropout_prob]}

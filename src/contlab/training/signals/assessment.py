@@ -39,7 +39,6 @@ class Assessment(Diagnosis):
     stage: Stage
     primary: Primary | None
     picked: str  # a sentence on how the primary metric was picked
-    training_series: str | None
     signals: Signals
 
 
@@ -48,29 +47,25 @@ def assess(
     parent: Training | None = None,
     *,
     metric: str | None = None,
-    stage: Stage | None = None,
     corpus: Corpus | None = None,
 ) -> Assessment:
     earlier = Observed.of(parent) if parent else None
-    return assess_observed(Observed.of(training, metric), earlier, stage=stage, corpus=corpus)
+    return assess_observed(Observed.of(training, metric), earlier, corpus=corpus)
 
 
 def assess_observed(
     observed: Observed,
     parent: Observed | None = None,
     *,
-    stage: Stage | None = None,
     corpus: Corpus | None = None,
 ) -> Assessment:
     pairing = Pairing(observed, corpus or load_corpus())
-    return assess_paired(pairing, Pairing(parent, pairing.corpus) if parent else None, stage)
+    return assess_paired(pairing, Pairing(parent, pairing.corpus) if parent else None)
 
 
-def assess_paired(
-    pairing: Pairing, parent: Pairing | None = None, stage: Stage | None = None
-) -> Assessment:
+def assess_paired(pairing: Pairing, parent: Pairing | None = None) -> Assessment:
     observed, corpus = pairing.observed, pairing.corpus
-    stage = stage or ("follow_up_review" if parent else "first_run_review")
+    stage: Stage = "follow_up_review" if parent else "first_run_review"
     signals = dict(_signals(pairing))
     if parent:
         signals |= _under("parent", _parent_signals(parent, pairing))
@@ -83,13 +78,12 @@ def assess_paired(
         stage=stage,
         primary=pairing.summary(),
         picked=pairing.sentence(),
-        training_series=pairing.training.series if pairing.training else None,
         signals={name: _storable(value) for name, value in signals.items()},
     )
 
 
 def outline(pairing: Pairing) -> Assessment:
-    """With the run's true metric and values, and no findings, which take most of the time."""
+    """An assessment with the run's metric and values, but without findings, which are slow."""
     signals = {"run.ending": pairing.observed.ending, "run.keep": pairing.observed.keep}
     return Assessment(
         findings=[],
@@ -99,7 +93,6 @@ def outline(pairing: Pairing) -> Assessment:
         stage="first_run_review",
         primary=pairing.summary(),
         picked="",
-        training_series=None,
         signals={name: value for name, value in signals.items() if value},
     )
 

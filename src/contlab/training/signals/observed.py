@@ -55,7 +55,7 @@ class Observed:
     def under(self, experiment: Experiment | None, metric: str | None = None) -> Self:
         """With what the experiment declares. `metric` outranks it, and may end in :min or :max."""
         declared = experiment.metric if experiment else None
-        name, direction = _named(metric) if metric else (declared and declared.name, None)
+        name, direction = split_metric(metric) if metric else (declared and declared.name, None)
         if declared and declared.name == name:
             direction = direction or declared.direction
         judged = replace(self, metric=name or None, direction=direction)
@@ -71,7 +71,8 @@ class Observed:
         )
 
 
-def _named(metric: str) -> tuple[str, Direction | None]:
+def split_metric(metric: str) -> tuple[str, Direction | None]:
+    """`NAME`, `NAME:min` or `NAME:max`, as the name and the direction."""
     if metric.endswith((":min", ":max")):
         return metric[:-4], "min" if metric.endswith("min") else "max"
     return metric, None

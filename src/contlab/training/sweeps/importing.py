@@ -11,6 +11,7 @@ from contlab.registry import Run, RunFilter, Store, digest
 from contlab.training.importing import Importer, patterns_of, place_of
 from contlab.training.log import LogFiles
 from contlab.training.readers import Found, hyperparameters, naming, read_all
+from contlab.training.signals.observed import split_metric
 from contlab.training.sweeps.stored import KIND, KINDS, members, save_members
 from contlab.workspace import as_text
 
@@ -68,7 +69,7 @@ def _keep_all(importer: Importer, found: list[Found], metric: str | None) -> lis
 
 
 def _has(found: Found, metric: str) -> bool:
-    name = metric.removesuffix(":min").removesuffix(":max").lower()
+    name = split_metric(metric)[0].lower()
     return any(name == logged.lower() for logged in found.log.points)
 
 

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import lru_cache
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -18,7 +17,7 @@ from contlab.registry.labels import labels_of
 from contlab.registry.records import ACTIVE
 from contlab.training.constraints import broken_limits
 from contlab.training.experiment import Direction
-from contlab.training.signals.observed import Observed
+from contlab.training.signals.observed import Observed, split_metric
 from contlab.training.signals.primary import Pairing, Primary
 from contlab.training.stored import Training, was_cut_short, was_pruned
 
@@ -127,23 +126,24 @@ class Measured:
 
 
 def measure(store: Store, corpus: Corpus, run: Run, metric: str | None) -> Measured:
-    training, (name, _) = Training(store, run), _split(metric)
+    training, (name, _) = Training(store, run), split_metric(metric or "")
     pairing, row = Pairing(Observed.of(training, metric), corpus), _row(training)
     directions: dict[str, Direction] = {}
-    found: Counter[tuple[str, Direction]] = Counter()
-    logged, after_best, refusal = list(training.series), 0, None
+    logged, judged_by, after_best, refusal = list(training.series), None, 0, None
     if name and name.lower() not in map(str.lower, logged):
         pairing = Pairing(replace(pairing.observed, metric=None, direction=None), corpus)
     elif name:
         try:
-            after_best = _measure(row, pairing, found)
+            if primary := pairing.summary():
+                judged_by = primary.metric, primary.direction
+                after_best = _add_values(row, pairing, primary)
         except InputError as error:
             refusal = error.with_traceback(None)
             pairing = Pairing(replace(pairing.observed, metric=None), corpus)
     _add_metrics(row, pairing, directions)
     row.state = _state(row, training)
     del training.series  # so that memory does not grow with the sweep
-    return Measured(training, row, next(iter(found), None), after_best, directions, logged, refusal)
+    return Measured(training, row, judged_by, after_best, directions, logged, refusal)
 
 
 def results(
@@ -159,7 +159,7 @@ def results(
     A run counts with its best value. Runs of an experiment.yaml count as `continue` judges them.
     """
     metric = _usual_metric(runs, metric)
-    name, direction = _split(metric)
+    name, direction = split_metric(metric or "")
     measured: dict[str, Measured] = {}
     with progress.task("Reading runs", len(runs)) as task:
         for run in runs:
@@ -184,13 +184,7 @@ def results(
     _mark_shorter(rows, trainings, {id: each.after_best for id, each in measured.items()}, corpus)
     for row in rows:
         row.value = _value(row, keep, is_imported=not trainings[row.run_id].launch)
-    return Results(name, direction or "min", keep, rows, trainings, directions)
-
-
-@lru_cache
-def _split(metric: str | None) -> tuple[str | None, Direction | None]:
-    asked = Observed({}).under(None, metric)
-    return asked.metric, asked.direction
+    return Results(name or None, direction or "min", keep, rows, trainings, directions)
 
 
 def _usual_metric(runs: Sequence[Run], asked: str | None) -> str | None:
@@ -219,12 +213,9 @@ def _row(training: Training) -> Result:
     return Result(**known, first_name=first_name, value=None, state="finished")
 
 
-def _measure(row: Result, pairing: Pairing, found: Counter[tuple[str, Direction]]) -> int:
-    """Gives the number of evaluations after the best."""
-    primary = pairing.summary()
-    if not (primary and pairing.primary):
-        return 0
-    found[primary.metric, primary.direction] += 1
+def _add_values(row: Result, pairing: Pairing, primary: Primary) -> int:
+    """Returns the number of evaluations after the best."""
+    assert pairing.primary
     row.best_value, row.best_step = primary.best_value, primary.best_step
     row.last_value, curve = primary.last_value, pairing.curve(pairing.primary)
     if len(curve.logged.steps):
