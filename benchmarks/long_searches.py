@@ -1,6 +1,6 @@
 """The search alone, for 80 runs, on formulas whose best point moves with the seed.
 
-    uv run python benchmarks/long_searches.py [--seeds 6] [--save FILE] [--against FILE]
+    uv run python benchmarks/long_searches.py [--seeds 6] [--first 0] [--save FILE] [--against FILE]
 
 A search scores the loss, without its noise, of the run that it would keep, less the least loss
 possible. `--save` keeps every point, and `--against` compares with a search that was saved.
@@ -118,12 +118,14 @@ def compare(found, saved):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=6)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--save", type=Path)
     parser.add_argument("--against", type=Path)
     given, found = parser.parse_args(), {}
+    seeds = range(given.first, given.first + given.seeds)
     for name in PROBLEMS:
         began = time.process_time()
-        made = {f"{name} {seed}": searched(name, seed) for seed in range(given.seeds)}
+        made = {f"{name} {seed}": searched(name, seed) for seed in seeds}
         each = (time.process_time() - began) / sum(len(one["points"]) for one in made.values())
         excess = [one["excess"] / LEAST for one in made.values()]
         print(

@@ -22,13 +22,12 @@ Point = Mapping[str, Value]
 # Rules of thumb, so run benchmarks/follow_ups after changing one.
 _MOST_LISTED = 800  # points, up to which each one is a candidate
 _MAX_MODELLED = 40
-_TPE_EVERY = 10  # runs, once there are many: it takes longer than all the rest
 _MIN_NOISE = 0.005
 _POWER = 0.7  # of a loss, as it is modelled
 _DEVIATIONS = np.linspace(-8, 8, 1601)
 _BELOW = np.array([math.erfc(-each / math.sqrt(2)) / 2 for each in _DEVIATIONS])
-_DARING = 0.8  # times the model's own doubt, since few runs leave no time to settle it all
-_UNTRIED, _DUE = 2, 100  # factors on a choice's promise; the second, as runs get short
+_EXPLORATION = 0.8  # scales the predicted deviation: a small budget leaves little room to explore
+_UNTRIED, _DUE = 2, 100  # bonuses for an untried choice; the second when few runs are left
 _UNLIKELY = 0.5  # a choice that is believed to cost more than this can wait
 
 
@@ -40,7 +39,7 @@ class Effort(NamedTuple):
     """How far to look around the best runs, and then in each round around the best candidates."""
 
 
-FEW_RUNS = 21  # of a lineage, up to which the weights are in much doubt, and the best point too
+FEW_RUNS = 21  # the start and 20 follow-ups. Later, the data make up for a coarser fit.
 _THOROUGH = Effort(Chains(24, 30), 200, (0.25, 0.15, 0.06))
 _QUICK = Effort(Chains(6, 8), 64, (0.15, 0.08, 0.03))
 
@@ -62,7 +61,7 @@ class Sampler:
     ceilings: Mapping[str, float] = field(default_factory=dict)
     """The highest position that a parameter may take this time."""
     left_out: Sequence[ScoredRun] = ()
-    """The lineage's other runs, which tell only that a choice has had its turn."""
+    """The lineage's other runs. They only show which choices have been tried."""
 
     def choose(self, tried: set[tuple[Value | None, ...]]) -> dict[str, Value] | None:
         """None if every point has been tried."""
@@ -74,14 +73,15 @@ class Sampler:
                 found = found[[each not in tried for each in keys]]
             if not len(found):
                 return None
-            scores = self._promise(found)
+            scores = self._acquisition(found)
         else:
             tried = tried | {key(self.dims, run.params) for run in self.imported}
             found = self._snapped(self._first_candidates())
-            scores = self._promise(found)
+            scores = self._acquisition(found)
             for reach in self._effort.reaches[1:]:
                 more = self._snapped(self._around(found[np.argsort(-scores)[:8]], reach))
-                found, scores = np.vstack([found, more]), np.hstack([scores, self._promise(more)])
+                found = np.vstack([found, more])
+                scores = np.hstack([scores, self._acquisition(more)])
         points = (
             {dim.name: dim.value_at(at) for dim, at in zip(self.dims, row, strict=True)}
             for row in found[np.argsort(-scores)]
@@ -121,7 +121,7 @@ class Sampler:
         if ranked := sorted(self._results, key=self._results.__getitem__):
             best = self._locate([run.params for run in ranked[:4]])
             found.append(self._around(best, self._effort.reaches[0]))
-            if self._has_few or (len(self.runs) + len(self.left_out)) % _TPE_EVERY == 1:
+            if self._has_few:  # TPE takes longer than all the rest
                 positions = self._locate([run.params for run in ranked])
                 found.append(tpe.sample(self.dims, positions, self.rng))
         return np.vstack(found)
@@ -199,12 +199,12 @@ class Sampler:
         ours = [at for at, run in runs if run.eligible and run not in self._foreign]
         return float(self._model.fitted()[ours].min()) if ours else max(self._results.values())
 
-    def _promise(self, positions: Floats) -> Floats:
+    def _acquisition(self, positions: Floats) -> Floats:
         """The expected improvement, times the chance of finishing within the constraints."""
         paced = self._paced(positions)
         if self._results:
             mean, deviation = self._model.predict(paced)
-            deviation *= _DARING if self.runs_left > 1 else _DARING / 2
+            deviation *= _EXPLORATION if self.runs_left > 1 else _EXPLORATION / 2
             lead = (self._target - mean) / deviation
             gains = deviation * (lead * _below(lead) + np.exp(-(lead**2) / 2) / math.tau**0.5)
             promise = np.maximum(gains, 0).mean(axis=0) + 1e-12
