@@ -16,7 +16,7 @@ KINDS = (KIND,)
 """The kinds of run that are trainings, imported or launched."""
 
 PRUNED = "pruned"
-"""The reason for stopping a trial that trailed its relatives, and then its summary's `ending`."""
+"""The stop reason, and then the summary's `ending`, of a trial that was behind the best run."""
 
 EPOCHS = "epoch"
 _TAIL_BYTES = 16_384  # room for a traceback
@@ -151,7 +151,7 @@ def was_cut_short(run: Run) -> bool:
 
 
 def was_pruned(run: Run) -> bool:
-    """Its curve is evidence as far as it goes, but its last value is no result."""
+    """Its curve is evidence as far as it goes, but its last value does not count."""
     return run.summary.get("ending") == PRUNED
 
 

@@ -1,4 +1,4 @@
-"""Choose the next follow-up of a search: by a review's advice, or else by the search's own."""
+"""Choose the next follow-up: one that a review proposes, or else the search's next point."""
 
 import threading
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""What `continue` answers with."""
+"""The result of `continue`."""
 
 from pathlib import Path
 from typing import Literal
@@ -27,7 +27,7 @@ class Continuation(BaseModel):
     verdict: str
     """How far the result can be trusted."""
     pending: list[Action]
-    """What the last review left, advice included."""
+    """The last review's actions that have not been run, advice included."""
     starter_path: Path | None
     spent: int = 0
     """The runs that it started, fresh seeds and a sweep's repeated best included."""
@@ -51,11 +51,11 @@ def verdict(start: Subject, best: Subject, found: Confirmation | None, broken: l
     if edited := start.edited(best):
         return (
             f"Not confirmed: {', '.join(edited)} changed between the start and the best run, so "
-            "the gain may be the edit's. --seeds 3 repeats both with today's code."
+            "the gain may come from that edit. --seeds 3 repeats both with the current code."
         )
     if isinstance(best, TrainingSubject):
         return (
-            "Not confirmed: one seed is not evidence, and the best of several runs is flattered. "
-            "With a seed among the parameters, --seeds 3 repeats both on fresh ones."
+            "Not confirmed: one seed is not evidence, and the best of several runs may be luck. "
+            "If the experiment has a seed parameter, --seeds 3 repeats both on fresh seeds."
         )
     return "Not confirmed: the change was chosen on the same items that measured it."

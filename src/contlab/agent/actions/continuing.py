@@ -47,7 +47,7 @@ from contlab.training.trials.launching import launch
 
 __all__ = ["Continuation", "ContinueOptions", "continue_run"]
 
-# Rules of thumb: by then the fault is unlikely to be a parameter. A search meets more crashes.
+# After so many, the cause is unlikely to be a parameter. A search is allowed more crashes.
 _MAX_FAILURES_IN_A_ROW, _MAX_CRASHES_IN_A_ROW = 3, 5
 _LAUNCH_SECONDS = 0.3  # about what starting and recording a trial takes
 
@@ -144,7 +144,7 @@ class _Search:
                 self._confirm()
 
     def _measure_best_of(self, sweep: SweepSubject) -> bool:
-        """An imported value is no result of ours, so the sweep's best is run once as the start."""
+        """Run the sweep's best configuration as the start, since imported values may differ."""
         found = sweep_start(sweep, self.options.experiment)
         if found is None:
             return True
@@ -256,7 +256,7 @@ class _Search:
         return claimed
 
     def _pruner(self, subject: Subject, point: Point) -> Pruner | None:
-        """With `evaluate`, the figure that counts is not on the curve."""
+        """None with `evaluate` too, since the figure that counts is then not on the curve."""
         if not (
             self.options.prune and self.relatives.tuned and isinstance(subject, TrainingSubject)
         ):

@@ -55,7 +55,7 @@ class FollowUp(RunSummary):
     why: str = ""
     """How far `helped` can be trusted, as a clause."""
     pruned: bool = False
-    """It was stopped early for trailing its relatives, so its last value is no result."""
+    """It was stopped early for being behind the best run, so its last value does not count."""
     broken_limits: list[str] = []
     """The constraints that it is not known to meet."""
 
@@ -163,7 +163,7 @@ class ClaimedAction:
                 if isinstance(made, TrainingSubject) and made.value is not None:
                     broken = made.scored.broken_limits
         if pruned:
-            effect = effect._replace(why="it was stopped early, for trailing its relatives")
+            effect = effect._replace(why="it was stopped early, because it was behind the best run")
         elif broken:
             why = f"it is not known to meet the constraint on {', '.join(broken)}"
             effect = effect._replace(helped=None, why=why)
@@ -205,7 +205,7 @@ class ClaimedAction:
 
 
 def _subject_of(store: Store, checkpoint: Checkpoint, known: Subject | None) -> Subject:
-    """As it is now, since a person may have taken long to approve."""
+    """The checkpoint's run as it is now, since a person may have taken long to approve."""
     corpus, run = load_corpus(), store.get(checkpoint.run_id)
     wanted = corpus, run, checkpoint.metric
     if isinstance(known, TrainingSubject) and (known.corpus, known.run, known.metric) == wanted:
@@ -237,7 +237,7 @@ def _never_began(store: Store, child: Run) -> bool:
 
 
 def _offer_again(store: Store, action: Action, seen: ActionStatus) -> None:
-    """It has spent nothing."""
+    """Make it pending again, since its trial never began."""
     with stored.lock_action(store, action) as locked:
         if locked.was_left and locked.status.child_id == seen.child_id:
             locked.update("pending", child_id=None)

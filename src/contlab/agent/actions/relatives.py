@@ -6,7 +6,7 @@ from contlab.knowledge.corpus import load_corpus
 from contlab.registry import Run, Store
 from contlab.registry.records import ACTIVE
 
-_FEWEST_SILENT = 3  # runs without a figure, by which it is unlikely to be the parameters' doing
+_FEWEST_SILENT = 3  # if so many runs all lack a figure, their parameters are hardly the cause
 
 
 class Relatives:
@@ -45,7 +45,7 @@ class Relatives:
         return [run for run in self.start.lineage_runs if run.status in ACTIVE]
 
     def unreported(self) -> str | None:
-        """A constraint that no run can be seen to meet is probably misspelt."""
+        """A message if no run logs what a constraint names, which is then probably misspelt."""
         if not (self.tuned and (names := self.tuned.scored.constraints)):
             return None
         subjects = (each for each in self.subjects if isinstance(each, TrainingSubject))

@@ -61,7 +61,7 @@ def reserved(budget: int, start: TrainingSubject) -> int:
 
 
 def _may_reuse(start: TrainingSubject) -> bool:
-    """A follow-up that is continued from was probably picked for its value, luck included."""
+    """Whether the start's own value is unbiased. A follow-up was probably picked for its value."""
     return start.run.parent_id is None
 
 
@@ -131,7 +131,7 @@ def _checked(
     found: Confirmation, runs: Sequence[TrainingSubject], of_best: Sequence[TrainingSubject]
 ) -> Confirmation:
     if edited := sorted({file for run in runs for file in run.edited(runs[0])}):
-        verdict = f"{', '.join(edited)} changed while the seeds ran, so they settle nothing."
+        verdict = f"{', '.join(edited)} changed while the seeds ran, so they prove nothing."
         kept = found.model_dump(include={"seeds", "start", "best", "paired"})
         return Confirmation(**kept, verdict=verdict)
     finished = (run for run in of_best if run.value is not None)

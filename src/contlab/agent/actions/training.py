@@ -114,7 +114,7 @@ class QueueRun(ActionType[TrainingSubject]):
 def search_from(
     subject: TrainingSubject, success_rates: SuccessRates, plan: Plan | None = None
 ) -> Search:
-    """Runs of other code are no results of this code, but they still hint at what works."""
+    """Runs made with other code guide the search as imported runs do, and cannot win."""
     assert subject.experiment
     plan, same, other = plan or Plan(), list[ScoredRun](), list[ScoredRun]()
     for each in subject.lineage:

@@ -122,7 +122,7 @@ def brief(
     *,
     for_rules: bool = False,
 ) -> Brief:
-    """The rules read little of it, and `continue` asks them before every follow-up."""
+    """`for_rules` leaves out the slow parts that only a model would read."""
     subject = available.subject
     store, found = subject.store, subject.assessment
     record = stored.track_records(verdicts, found.domain)

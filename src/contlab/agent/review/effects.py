@@ -7,7 +7,7 @@ from contlab.knowledge.findings import figure
 from contlab.stats.leader import Spread
 from contlab.training.signals.assessment import Assessment
 
-# Faults that a run's own curve shows. Whether an agent finds its reward is often the seed's doing.
+# RL findings often depend on the seed, so one that comes or goes proves nothing.
 _LUCK = ("reward_", "kl_", "entropy_")
 # Rules of thumb for a repair, where no configuration has been repeated to show the seeds' spread.
 _SMALLEST_REPAIR = 0.1  # of the value
@@ -68,4 +68,4 @@ def training_effect(parent: Judged, child: Judged, seeds: Spread | None) -> Effe
     if cured and share > max(_SMALLEST_REPAIR, _NOISES * max(parent.noise, child.noise)):
         why = f"{', '.join(sorted(cured))} {'is gone' if gain > 0 else 'appeared'}, on one seed"
         return Effect(before, after, gain > 0, why=why)
-    return Effect(before, after, None, why="one run each cannot tell that from the seed's doing")
+    return Effect(before, after, None, why="with one run each, that may be seed noise")

@@ -157,7 +157,7 @@ class Turn(BaseModel):
 
 class Memory(BaseModel):
     version: int = 2
-    """In version 1, a training run's `helped` may have been the seed's doing."""
+    """In version 1, a training run's `helped` may have been seed noise."""
     kind: Literal["review", "prediction", "measurement"]
     time: datetime
     checkpoint_id: str

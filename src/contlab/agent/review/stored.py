@@ -278,7 +278,7 @@ def _as_known_now(entry: Memory) -> Memory:
     is_training = entry.action and entry.action.kind == "experiment.queue_run"
     if entry.version > 1 or not is_training or entry.helped is None:
         return entry
-    text = f"{entry.text.rpartition('; ')[0]}; that may be the seed's doing."
+    text = f"{entry.text.rpartition('; ')[0]}; that may be seed noise."
     return entry.model_copy(update={"helped": None, "text": text})
 
 

@@ -65,7 +65,9 @@ _NEAR_THE_START = 0.25  # the chance that a parameter was about right already
 _NO_GAIN = 0.02  # a run that improved by less than 2% has not learned
 _NOISE_WIDTHS = 3.5  # jitter alone can span about this many times the noise
 _LATE_SHARE = 0.3  # a straight curve makes about this share of its gain late in the run
-_RUNS_ADVISING = 2  # regularisers take advice from the best few: a bad run's is about that run
+_RUNS_ADVISING = (
+    2  # only the best runs' findings shift the priors of parameters other than the rate
+)
 
 
 class Hint(NamedTuple):
@@ -134,7 +136,7 @@ def beliefs(
 def remedies(
     dims: Sequence[Dimension], run: ScoredRun, corpus: Corpus
 ) -> Iterator[tuple[Finding, Intervention, Dimension]]:
-    """What the corpus advises for the run's findings, in its order, and can be turned."""
+    """What the corpus advises for the run's findings, in its order, with the parameter."""
     for finding in run.assessment.findings:
         for advice in (corpus.get(Intervention, id) for id in finding.interventions):
             if advice.action == "experiment.queue_run":

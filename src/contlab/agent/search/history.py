@@ -16,7 +16,7 @@ from contlab.training.signals.assessment import Assessment
 _MIN_MARGIN = 0.003  # even on a smooth curve, a smaller difference is taken for noise
 _MAX_TIE = 0.01  # however noisy the curve, a larger difference is no tie
 _MAX_LUCK = 0.02  # however noisy the curve, a larger gain replaces a healthy start
-_LUCKY_MARGINS = 1.5  # the best of several runs is flattered, so it must clear more than a margin
+_LUCKY_MARGINS = 1.5  # the best of several runs is biased upwards, so one margin is too little
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class ScoredRun:
     series: Mapping[str, Series] = field(default_factory=dict)
     constraints: Mapping[str, Limit] = field(default_factory=dict)
     pruned: bool = False
-    """It was stopped for trailing its relatives, so it has a curve and no value."""
+    """It was stopped for being behind the best run, so it has a curve and no value."""
     diagnose: Callable[[], Assessment] | None = None
     """Set while `assessment` has only the run's values, and no findings, which take longer."""
 

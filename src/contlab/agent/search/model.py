@@ -1,7 +1,7 @@
 """Predict a figure at untried points, starting from what is believed about each parameter.
 
-It is a Gaussian process. Its mean is a bowl around the believed best values, so that it has
-something to say after one run, and it averages over how much each parameter matters.
+It is a Gaussian process. Its prior mean is a bowl around the believed best values, so that it
+can predict after one run, and it averages over how much each parameter matters.
 """
 
 from collections.abc import Callable, Sequence

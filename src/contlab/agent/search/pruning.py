@@ -1,4 +1,4 @@
-"""Tell, from part of its curve, that a trial will not beat the best of its relatives."""
+"""Tell, from part of its curve, that a trial will not beat the best run so far."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ class Pruner:
     """For one trial."""
 
     leader: ScoredRun
-    """The best relative that finished."""
+    """The best run that finished."""
     metric: str
     last_step: float
     """Where the trial is expected to end."""
@@ -37,10 +37,10 @@ class Pruner:
 
     @classmethod
     def of(
-        cls, dims: Sequence[Dimension], params: Mapping[str, Value], relatives: Sequence[ScoredRun]
+        cls, dims: Sequence[Dimension], params: Mapping[str, Value], runs: Sequence[ScoredRun]
     ) -> "Pruner | None":
-        """None while no relative has finished with a curve to judge by."""
-        finished = [run for run in relatives if run.eligible and len(run.curve.steps)]
+        """None while no run has finished with a curve to judge by."""
+        finished = [run for run in runs if run.eligible and len(run.curve.steps)]
         best = min(finished, key=lambda run: run.objective, default=None)
         if not (best and best.assessment.primary) or len(best.curve.steps) <= _FEWEST_POINTS:
             return None

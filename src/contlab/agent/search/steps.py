@@ -28,7 +28,7 @@ from contlab.training.experiment import Param, Value
 
 _MAX_STRETCH = 4  # a run is at most this many times as long as the longest so far
 _SHARE_OF_TIMEOUT = 0.7  # allows for a slower machine
-_MOST_IMPORTED = 200  # while the lineage has few runs of its own, these are what guides it
+_MOST_IMPORTED = 200  # used while the lineage has few runs of its own
 _VISIBLE = 0.05  # a smaller move, as a share of the range, is not credited to a finding
 
 
@@ -53,7 +53,7 @@ class Search:
     """Oldest first."""
     corpus: Corpus
     imported: Sequence[ScoredRun] = ()
-    """Runs from elsewhere, which guide the search and are none of its results."""
+    """Runs from elsewhere, which guide the search but cannot win it."""
     pending: Sequence[Point] = ()
     """The parameters of runs that have no result yet."""
     avoided: Sequence[Point] = ()
@@ -93,7 +93,7 @@ class Search:
 
     def why_done(self) -> str:
         if not self.dims:
-            return "No parameter has bounds or choices, so there is nothing to turn."
+            return "No parameter has bounds or choices, so there is nothing to tune."
         if self._is_perfect():
             return (
                 f"Nothing is left to gain: the metric has reached {figure(self.base.value or 0)}."
@@ -101,7 +101,7 @@ class Search:
         return "Nothing is left to gain: every combination of the parameters has been tried."
 
     def remedies(self) -> list[Step]:
-        """For a review: one change for each piece of advice, and one direction for a parameter."""
+        """For a review: a step for each piece of advice, and at most one for each parameter."""
         advised = list(remedies(self.dims, self.base, self.corpus))
         advised.sort(key=lambda each: -self.success_rates.get(each[1].id, 0.5))
         steps: dict[str, Step] = {}
@@ -206,7 +206,7 @@ class Search:
             return None
         rationale = f"{cuts[0].title}: {self._moves(self._changes(point))}. {cuts[0].effect}"
         if run.run_id != base.run_id:
-            rationale += f" This repeats run {run.run_id}, whose curve promises the most."
+            rationale += f" This repeats run {run.run_id}, whose curve reaches the best value."
         code, predicted = finding.code if finding else None, run.assessment.primary.best_value
         return Step(self._changes(point), code, cuts[0].id, rationale, predicted)
 
@@ -240,7 +240,7 @@ class Search:
                 return self._step(changes, finding, advice, dim)
         count = len(self.lineage) + len(self.imported)
         basis = f"the {count} runs so far" if count > 1 else "the declared ranges"
-        why = f"Exploration: {self._moves(changes)}. From {basis}, this promises the most."
+        why = f"Exploration: {self._moves(changes)}. From {basis}, this looks the most promising."
         return Step(changes, None, None, why)
 
     def _step(

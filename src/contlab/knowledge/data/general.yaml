@@ -170,13 +170,13 @@ metric_rules:
     sources: [tuning-playbook-length]
 
   - id: was-pruned
-    title: The trial was stopped because it trailed its relatives
+    title: The trial was stopped because it was behind the best run
     finding: pruned
     severity: note
     when: [run.state == "pruned"]
     summary: >-
-      The trial was stopped early because it trailed its relatives. It did not fail, and its last value
-      is no result.
+      The trial was stopped early because it was behind the best run. It did not fail, but its last
+      value does not count.
     evidence: [primary.last]
     sources: [tuning-playbook-search]
 

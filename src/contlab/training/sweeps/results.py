@@ -39,7 +39,7 @@ MEANINGS: dict[State, str] = {
     "diverged": "ended in NaN",
     "outside_limits": "outside its constraints",
     "running": "not finished",
-    "pruned": "stopped early for trailing",
+    "pruned": "stopped early for being behind",
     "stopped": "stopped",
     "failed": "failed",
     "no_metric": "without the metric",

@@ -284,7 +284,7 @@ def _notes(rows: Sequence[Result], groups: Sequence[Group], params: Parameters) 
         counts = ", ".join(f"{count} {MEANINGS[state]}" for state, count in states.items())
         yield f"Left out of the groups, the leader and importance: {counts}."
     if groups[1:] and (lost := groups[0].unfinished):
-        yield f"{lost} of the first configuration's runs did not finish, which may flatter it."
+        yield f"{lost} of the first configuration's runs did not finish, which may bias its mean."
     if len(rows) > 1 and (bare := sum(not row.params for row in rows)):
         yield f"{bare} of the runs recorded no parameters, so what sets them apart is unknown."
     if not params.seeds and any(group.n > 1 for group in groups):

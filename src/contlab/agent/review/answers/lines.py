@@ -1,4 +1,4 @@
-"""Whether a change to the code is real. The referee has measured that, so its word is given."""
+"""Whether a change to the code is real. The answer is the referee's verdict."""
 
 from contlab.agent.referee.ledger import line_view
 from contlab.agent.referee.records import KIND

@@ -236,7 +236,7 @@ def _how_it_ended(subject: TrainingSubject) -> str:
     if run.status in ("queued", "running"):
         return f"has not stopped: it is {run.status}."
     if was_pruned(run):
-        return f"was stopped early, because it trailed its relatives.{error}"
+        return f"was stopped early, because it was behind the best run.{error}"
     if run.status == "done":
         return "did not fail: its command finished normally, with exit code 0."
     if launch.ending == "stopped" and run.status != "failed":

@@ -127,7 +127,7 @@ class Subject(ABC):
             if run.run_id == self.run_id:
                 found.append(self)
             elif run.status not in ACTIVE:
-                try:  # `suppress` would take longer than all the rest
+                try:  # `suppress` is too slow for this loop
                     found.append(self.like(run).assessed())
                 except InputError:
                     continue
@@ -136,10 +136,11 @@ class Subject(ABC):
     def refresh(self, relative: "Subject | None" = None) -> None:
         """Catch up with the lineage, without reading again the runs that had ended.
 
-        A `relative` that has just done so lends its lists, if they are what this one's would be.
+        `relative` is another run of the lineage that has just been refreshed. Where both count
+        as members, their lists are equal, so this one shares them.
         """
-        is_kin = relative and relative.tree is self.tree
-        if relative and is_kin and self._counts(self.run) and self._counts(relative.run):
+        same_tree = relative and relative.tree is self.tree
+        if relative and same_tree and self._counts(self.run) and self._counts(relative.run):
             vars(self).update(lineage_runs=relative.lineage_runs, lineage=relative.lineage)
             self._listed_at = relative._listed_at
             return

@@ -53,7 +53,7 @@ class _Family:
 
 
 class TrainingSubject(Subject):
-    """Its value is quick to tell. Its findings take far longer, and wait until they are needed."""
+    """Its value is cheap to compute. Its findings are slow, and are computed only when needed."""
 
     KINDS = trainings.KINDS
 

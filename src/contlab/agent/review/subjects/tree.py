@@ -59,7 +59,10 @@ class RunTree:
                     self.changes += 1
 
     def _note_read(self, runs: Iterable[Run], began: str) -> None:
-        """Trials are launched one at a time, so none can appear behind one that has been read."""
+        """Set the id above which the next `refresh` looks: that of the newest trial read.
+
+        Trials are launched under one lock, so none with a lower id can be recorded later.
+        """
         launched = (run.run_id for run in runs if "scripts" in run.provenance)
         self._read_to = min(max(launched, default=self._read_to), began)
 

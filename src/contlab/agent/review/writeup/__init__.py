@@ -14,7 +14,7 @@ __all__ = ["curves", "findings", "sources", "write_up"]
 
 
 def write_up(store: Store, run: Run) -> Document:
-    """A training run that has relatives is written up with them."""
+    """A training run with a parent or follow-ups is written up with its whole lineage."""
     if run.kind in SweepSubject.KINDS:
         return of_sweep(SweepSubject(store, load_corpus(), run))
     subject = TrainingSubject(store, load_corpus(), run)

@@ -150,7 +150,7 @@ class _Lineage:
         yield from [Items(items)] * bool(items)
         if others:
             said = f"{count(others, 'other follow-up')} did no better than the run before"
-            yield Paragraph(f"{said}, by amounts that may be the seed's doing.", quiet=True)
+            yield Paragraph(f"{said}, by amounts that may be seed noise.", quiet=True)
 
     def _is_gain(self, effect: Effect) -> bool:
         before, after = effect.before, effect.after
@@ -170,14 +170,14 @@ class _Lineage:
         )
 
     def _on_fresh_seeds(self) -> str:
-        """The runs that chose the best flatter it, so only those made afterwards count."""
+        """Picking the best run biases its value, so only runs made afterwards count."""
         if found := stored.seed_verdict(self.best.store, self.best.run_id):
             against = self.names.get(found.start_id, found.start_id)
             lead = "The gain" if against == "start" else f"The gain over {against}"
             return f"{lead} is {'confirmed' if found.confirmed else 'unconfirmed'}. {found.verdict}"
         return (
             "The gain is unconfirmed: no check on fresh seeds is on record, and the best of "
-            "several runs flatters itself."
+            "several runs may be luck."
         )
 
     def setup(self) -> Iterator[Block]:

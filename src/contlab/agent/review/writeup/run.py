@@ -40,11 +40,11 @@ def _state(subject: TrainingSubject) -> str:
 def _summary(subject: TrainingSubject) -> Iterator[str]:
     run, primary = subject.run, subject.primary
     if was_pruned(run):
-        yield "The run was stopped early, for trailing its relatives, so its values are no result."
+        yield "The run was stopped early for being behind the best run, so its values do not count."
     elif run.status != "done":
-        yield f"The run is {run.status}, so its values are no result. {run.error or ''}".strip()
+        yield f"The run is {run.status}, so its values do not count. {run.error or ''}".strip()
     elif (state := _state(subject)) in ("failed", "stopped"):
-        yield f"The run {state}, so its values are no result."
+        yield f"The run {state}, so its values do not count."
     elif subject.seen.early:
         yield "The run has not finished."
     if primary is None or primary.best_value is None:
