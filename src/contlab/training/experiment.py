@@ -18,6 +18,7 @@ from contlab.knowledge.records import Knob, MetricRule
 
 Value = bool | int | float | str
 
+_LARGEST = 1e300  # the distance between two bounds must be a float
 PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_][\w.-]*)\}")
 
 
@@ -28,6 +29,7 @@ def as_text(value: Any) -> Any:
     return str(value) if isinstance(value, int | float) else value
 
 
+PathText = Annotated[str, Field(max_length=500)]
 Word = Annotated[str, BeforeValidator(as_text)]
 
 
@@ -64,6 +66,8 @@ class Param(_Strict):
     def _consistent(self) -> Self:
         if (self.min, self.max) != (None, None) and not self.numeric:
             raise ValueError(f"min and max need a number as value, not {self.value!r}")
+        if any(abs(bound or 0) > _LARGEST for bound in (self.min, self.max)):
+            raise ValueError(f"min and max must lie between -{_LARGEST} and {_LARGEST}")
         if self.scale == "log" and self.min is not None and self.min <= 0:
             raise ValueError("scale: log needs a min above 0")
         self.value = self.accept(self.value)
@@ -228,15 +232,15 @@ class Experiment(_Strict):
     """The codes of findings that end a run while it is going, such as `diverged`."""
     snapshot: bool | None = None
     """Whether it runs on a copy of its folder. By default, only where it has to."""
-    data: list[str] = []
+    data: list[PathText] = []
     """Files and folders that a snapshot must link, and that edited code may read."""
-    editable: list[str] = []
+    editable: list[PathText] = []
     """All that a code change may touch: files, folders and patterns such as `model/*.py`."""
     evaluate: list[Word] = []
     """Runs after the command, from unchanged files. Its metric is the one that counts."""
     holdout: list[Word] = []
     """As `evaluate`, but only `confirm` runs it."""
-    hidden: list[str] = []
+    hidden: list[PathText] = []
     """What `holdout` may read, and edited code and `evaluate` may not."""
     folder: Path = Path()
     """Where the command runs. By default, the file's own folder."""
@@ -268,6 +272,7 @@ class Experiment(_Strict):
         path = path / "experiment.yaml" if path.is_dir() else path
         text = yamlfile.read_text(path)
         found = yamlfile.parse(text, cls, str(path))
+        yamlfile.refuse_nul(text, str(path))
         unknown = (*found._loose_ends(), *found._unknown_roles(), *found._unknown_findings())
         for location, problem in unknown:
             raise InputError(f"{path}, line {yamlfile.line_of(text, location)}: {problem}")

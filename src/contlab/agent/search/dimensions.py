@@ -93,7 +93,7 @@ class Dimension:
 
     @cached_property
     def _ends(self) -> Floats:
-        return self._stretched(np.array(self._bounds))
+        return self._stretched(np.array(self._bounds, float))
 
     @cached_property
     def _bounds(self) -> tuple[float, float]:
