@@ -112,9 +112,10 @@ def test_a_decision_is_made_once_and_only_the_current_night_resumes(
     trials = len(store.runs(RunFilter(kinds=["training"])))
     for path in (f"{address}/resume", f"/api/lines/{night['line_id']}/confirm"):
         refused = api.post(path, json={"budget": "12"})
-        assert (refused.status_code, "newer line" in refused.text) == (409, True)
+        assert (refused.status_code, "was restarted" in refused.text) == (409, True)
+    assert "was restarted" in cli("resume", night["run_id"]).err
     (trial, *_) = store.runs(RunFilter(kinds=["training"]))
-    assert "line's own copy" in api.post(f"/api/training/{trial.run_id}/again").text
+    assert "changed copy" in api.post(f"/api/training/{trial.run_id}/again").text
     assert len(store.runs(RunFilter(kinds=["training"]))) == trials
     assert [each["why"] for each in api.get("/api/decisions").json()["unfinished"]] == [
         "interrupted"

@@ -100,7 +100,7 @@ def to_repeat(store: Store, ref: str) -> Experiment:
     if not (experiment and experiment.file):
         raise InputError(f"{run.run_id} ran a typed command, which only a terminal can start.")
     if run.parent_id and store.runs(RunFilter(kinds=[LINE], id_part=run.parent_id)):
-        raise InputError(f"{run.run_id} ran a line's own copy of the code, and not your folder.")
+        raise InputError(f"{run.run_id} ran a changed copy of the code, and not your folder.")
     return experiment
 
 

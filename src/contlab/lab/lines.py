@@ -1,4 +1,4 @@
-"""From a line's or a night's id to its experiment, by which the use cases know them."""
+"""From the id of a line of changes, or of a research run, to the experiment that it is on."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ def experiment_of(store: Store, line_id: str) -> Path:
     """Refuses a line that a restart has replaced, since the work would go to the new one."""
     line = store.find(line_id, [LINE])
     if not is_current(store, line):
-        raise ConflictError(f"A newer line has replaced {line.run_id}, which can only be read.")
+        raise ConflictError(f"The experiment was restarted, so {line.run_id} can only be read.")
     return _file(store, line)
 
 
@@ -28,10 +28,10 @@ def _file(store: Store, line: Run) -> Path:
 
 
 def unfinished(store: Store, night_id: str) -> Night:
-    """Refuses any other night, since the same request would begin a new one."""
+    """Refuses any other research run, since the same request would begin a new one."""
     run = store.find(night_id, [NIGHT])
     if run.status == "done":
-        raise ConflictError(f"Research {run.run_id} has finished. Start another night.")
+        raise ConflictError(f"Research {run.run_id} has finished. `contlab research` starts anew.")
     (newest,) = store.runs(RunFilter(kinds=[NIGHT], parent_id=run.parent_id), limit=1)
     if newest.run_id != run.run_id:
         raise ConflictError(f"Research {newest.run_id} came after {run.run_id}, and replaces it.")

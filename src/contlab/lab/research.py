@@ -1,4 +1,4 @@
-"""Run a night of research, and decide on the changes that it waits with."""
+"""Run research on an experiment, and decide on the changes that it waits with."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,8 +13,9 @@ from contlab.agent.research.report import WRITE_UP, research_view
 from contlab.agent.research.stored import Night, all_waiting
 from contlab.agent.runtimes.options import RuntimeOptions
 from contlab.confinement.options import ConfinementOptions
-from contlab.errors import ConflictError, NotFoundError
+from contlab.errors import NotFoundError
 from contlab.evaluation import stored as evaluations
+from contlab.lab import lines
 from contlab.options import BaseOptions, Plain
 from contlab.registry import Store
 
@@ -55,16 +56,13 @@ def _by_decide_idea(_: Idea) -> None:
 
 
 def to_resume(store: Store, ref: str) -> ResearchOptions | None:
-    """The options that go on with a night. None if `resume` means another kind of run."""
+    """The options that go on with a research run. None if `resume` means another kind of run."""
     run = store.find(ref, (*evaluations.KINDS, "evolve", KIND))
     if run.kind != KIND:
         return None
-    state = Night(store, run).state
-    if run.status == "done":
-        raise ConflictError(
-            f"Research {run.run_id} has finished. `contlab research` begins another."
-        )
-    return ResearchOptions(experiment=state.experiment, yes=state.yes)
+    night = lines.unfinished(store, run.run_id)
+    experiment = lines.experiment_of(store, run.parent_id or "")
+    return ResearchOptions(experiment=experiment, yes=night.state.yes)
 
 
 def waiting_ideas(store: Store, _: BaseOptions) -> list[Waiting]:

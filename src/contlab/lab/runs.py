@@ -35,7 +35,7 @@ def runs(store: Store, options: RunsOptions) -> list[ListedRun]:
 
 
 def find_whole(store: Store, ref: str, kinds: Collection[str] | None = None) -> Run:
-    """As `store.find`, but `latest` is a night of research, and not the last of its trials."""
+    """As `store.find`, but `latest` is a research run, and not the last of its trials."""
     run = store.find(ref, kinds)
     if ref.lower() == "latest" and run.parent_id and (kinds is None or "research" in kinds):
         for night in store.runs(RunFilter(kinds=["research"], parent_id=run.parent_id), limit=1):

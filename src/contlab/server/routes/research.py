@@ -1,4 +1,4 @@
-"""Nights and lines, and the decisions that wait for a person."""
+"""Research runs, the changes tried, and the decisions that wait for a person."""
 
 from pathlib import Path
 
