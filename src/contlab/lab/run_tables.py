@@ -37,7 +37,7 @@ class BestRun(BaseModel):
 class RunTables:
     def __init__(self, store: Store) -> None:
         self._store, self._lock = store, threading.Lock()
-        self._known: dict[tuple[str, str | None], Measured] = {}
+        self._known: dict[tuple[str, str | None, str], Measured] = {}
 
     def tables(
         self,
@@ -85,7 +85,7 @@ class RunTables:
     def _measure(self, store: Store, corpus: Corpus, run: Run, metric: str | None) -> Measured:
         # A run at a time, so that a small table need not wait for a large one.
         with self._lock:
-            known = self._known.pop(key := (run.run_id, metric), None)
+            known = self._known.pop(key := (run.run_id, metric, corpus.version), None)
             if not known or known.training.run != run:
                 known = measure(store, corpus, run, metric)
             self._known[key] = known
