@@ -9,7 +9,8 @@ from contlab.training.stored import KINDS, Source, Training
 
 
 def has_changed(store: Store, run: Run) -> bool:
-    if run.kind not in KINDS or run.status != "done":
+    is_launched = "scripts" in run.provenance  # which spares reading its details
+    if run.kind not in KINDS or run.status != "done" or is_launched:
         return False
     details = Training(store, run).details
     source = None if details.launch else details.source
