@@ -87,9 +87,8 @@ def validated(schema: type[M], values: Mapping[str, Any]) -> M:
     try:
         return schema(**{name: value for name, value in values.items() if value is not None})
     except ValidationError as error:
-        problem = max(
-            error.errors(), key=lambda each: len(each["loc"])
-        )  # of a union, the likeliest
+        # Of a union's errors, the deepest is of the type that was meant.
+        problem = max(error.errors(), key=lambda each: len(each["loc"]))
         name = str(problem["loc"][0])
         if problem["type"] == "value_error":
             message = f"{problem['ctx']['error']}."

@@ -104,6 +104,12 @@ def print_list(title: str, entries: Sequence[tuple[str | Text, Text]]) -> None:
         out.print(grid, width=WIDEST_PROSE)
 
 
+def print_title(name: str, state: str = "", aside: str = "") -> None:
+    """A report's first line, as in `NAME: STATE  ASIDE`."""
+    said = f": {plain(state)}" if state else ""
+    out.print(Text.assemble((plain(name), "bold"), f"{said}  ", (plain(aside), "dim")))
+
+
 def print_line(text: str, style: str = "") -> None:
     """Never wrapped, so that a path or a command in it can be copied."""
     out.print(plain(text), style=style, soft_wrap=True)

@@ -4,8 +4,7 @@ import threading
 
 from starlette.testclient import TestClient
 
-from contlab.analyze import outcomes
-from contlab.server import app as serving
+from contlab.analyze import finishing, outcomes
 from contlab.server import run_feed
 from tests.support.stored_runs import stored_run
 
@@ -25,8 +24,8 @@ def test_in_a_large_lab_the_open_run_comes_ahead_of_the_list(api, store, monkeyp
 
 def test_a_run_without_its_index_gets_one_as_the_server_starts(app, store, monkeypatch):
     monkeypatch.setattr(outcomes, "_FEWEST_RESULTS_KEPT", 1)
-    run, done, prepare = stored_run(store, {"m": "PF"}).run, threading.Event(), serving.prepare
-    monkeypatch.setattr(serving, "prepare", lambda each: (prepare(each), done.set()))
+    run, done, prepare = stored_run(store, {"m": "PF"}).run, threading.Event(), finishing._prepare
+    monkeypatch.setattr(finishing, "_prepare", lambda each: (prepare(each), done.set()))
     with TestClient(app):
         assert done.wait(60)
     assert store.artifacts(run.run_id) == ["index.npz"]

@@ -48,9 +48,8 @@ def _errors(tally: Tally) -> Iterator[Notice]:
     kinds = tally.error_kinds
     if unasked := kinds.pop("not_asked", 0):
         what = count(unasked, "cell was", "cells were")
-        why = next(iter(tally.errors_of("not_asked")), " a limit was reached.").removeprefix(
-            NOT_ASKED
-        )
+        said = next(iter(tally.errors_of("not_asked")), " a limit was reached.")
+        why = said.removeprefix(NOT_ASKED)
         yield Notice(code="provider_errors", message=f"{tally.model}: {what} not asked, since{why}")
     for kind, number in kinds.items():
         message = next(iter(tally.errors_of(kind)), "")

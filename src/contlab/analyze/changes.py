@@ -114,7 +114,7 @@ class PairedRuns:
             )
         self.pairings = self._paired(self.metrics)
         self._rest = self._paired([m for m in usual_metrics(new, old) if m not in self.metrics])
-        self._comparability = Comparability(old, new)
+        self._obstacle = Comparability(old, new).obstacle
 
     def _paired(self, metrics: list[Mean]) -> list[Pairing]:
         if self._max_increase is not None:
@@ -167,9 +167,6 @@ class PairedRuns:
             _summary(each.without_copies, pair, self._obstacle(each), self._selected)
             for each, pair in zip(pairings, _tested(pairings), strict=True)
         ]
-
-    def _obstacle(self, pairing: Pairing) -> Notice | None:
-        return self._comparability.obstacle(pairing)
 
     def _warnings(
         self, rows: list[ModelChanges], others: list[ModelChanges]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from contlab.analyze.figures import ModelReport
 from contlab.analyze.report import Report
-from contlab.evaluation.kinds import DOMAIN as DOMAIN
+from contlab.evaluation.kinds import DOMAIN
 from contlab.knowledge.corpus import Corpus, load_corpus
 from contlab.knowledge.findings import Diagnosis, diagnose
 from contlab.knowledge.records import Stage

@@ -2,13 +2,12 @@
 
 from contlab.analyze.changes import Changes, PairedRuns
 from contlab.analyze.figures import ModelReport, Notice, Stopping
-from contlab.analyze.verdict import Conclusion
+from contlab.analyze.verdict import ODDS, Conclusion
 from contlab.analyze.wording import Metric, count, gap
 from contlab.evaluation.baseline import BaselineRule, kept_scores, scores_of
 from contlab.evaluation.stopping import replayed
 from contlab.evaluation.stored import Evaluation, item_key
 
-_ODDS = "by a test that is wrong under 5% of the time, whenever it stops"
 _ALLOWED_FOR = ("partial_overlap", "stopped_early", "underpowered", "other_metric_worse")
 CHOSEN_ITEMS = Notice(
     code="stopped_early",
@@ -36,10 +35,10 @@ class EarlyGate:
         assert plan.baseline
         who, other = plan.variants[0].name, f"{plan.baseline.model} in {plan.baseline.source}"
         if self.test.reason == "regression":
-            said = f"{who} is worse than {other}, {_ODDS}."
+            said = f"{who} is worse than {other}, {ODDS}."
         else:
             size = gap(self.stopping.margin, self._metric)
-            said = f"{who} has not dropped by {size} from {other}, {_ODDS}."
+            said = f"{who} has not dropped by {size} from {other}, {ODDS}."
         return said + f" Stopping saved {count(saved, 'call')}." * bool(saved)
 
     def conclude(self, model: ModelReport) -> Conclusion | None:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from contlab.analyze.wording import without_middle
 from contlab.errors import NotFoundError
 from contlab.evaluation.stored import Evaluation
 
@@ -60,5 +61,5 @@ def _choices(name: str, number: int) -> Iterator[str]:
     labels = [stem, f"{stem}@{served[2]}" if served else name]
     yield from (label for label in labels if 0 < len(label) <= _LONGEST)
     if len(stem) > _LONGEST:
-        yield f"{stem[: _LONGEST // 2]}…{stem[1 - _LONGEST // 2 :]}"
+        yield without_middle(stem, _LONGEST)
     yield f"{stem[: _LONGEST - 5]} #{number}"

@@ -8,7 +8,7 @@ from contlab.analyze import wording
 from contlab.analyze.figures import Estimate, ModelReport, Pair, Scores, Slice
 from contlab.analyze.metrics import LATENCY_MARGIN, LATENCY_SLACK, USAGE
 from contlab.analyze.report import Report
-from contlab.analyze.wording import Unit, count, natural_order
+from contlab.analyze.wording import Unit, count, natural_order, without_middle
 from contlab.verifiers.labels import NO_CLASS
 
 _MOST_PAIRS = 20
@@ -192,17 +192,11 @@ def _with_interval(found: Estimate | None) -> str:
     return f"{found.value:.2f} ({low}–{high})"
 
 
-def _shortened(name: str, limit: int = _LONGEST_NAME) -> str:
-    """In the middle, since the names of classes often start alike."""
-    name = " ".join(name.split())
-    return name if len(name) <= limit else f"{name[: limit // 2]}…{name[1 - limit // 2 :]}"
-
-
 def _classes(model: ModelReport, whose: str) -> Table:
     def row(name: str, scores: Scores) -> tuple[str, ...]:
         figures = map(_with_interval, (scores.precision, scores.recall, scores.f1))
         due = scores.recall.n if scores.recall else 0
-        return _shortened(name), f"{due:,}", *figures
+        return without_middle(name, _LONGEST_NAME), f"{due:,}", *figures
 
     listed, note = list(model.classes.items()), ""
     if len(listed) > _MOST_CLASSES_LISTED:
@@ -220,7 +214,7 @@ def _confusion(model: ModelReport, whose: str) -> Table:
     if len(names) > _MOST_CLASSES_IN_A_MATRIX:
         return _mix_ups(model, whose)
     given = names + [NO_CLASS] * any(NO_CLASS in row for row in model.confusion.values())
-    headers, labels = given, list(map(_shortened, names))
+    headers, labels = given, [without_middle(name, _LONGEST_NAME) for name in names]
     if sum(len(name) + 2 for name in given) > _WIDEST_NAMED_MATRIX:
         headers = [*map(str, range(1, len(names) + 1)), *given[len(names) :]]
         labels = [f"{at} {label}" for at, label in enumerate(labels, 1)]
@@ -246,7 +240,7 @@ def _mix_ups(model: ModelReport, whose: str) -> Table:
     )
     rows = [
         (
-            *(_shortened(name, 30) for name in (due, got)),
+            *(without_middle(name, 30) for name in (due, got)),
             f"{n:,} of {sum(model.confusion[due].values()):,}",
         )
         for (due, got), n in wrong.most_common(_MOST_MIX_UPS)

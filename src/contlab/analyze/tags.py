@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from contlab.analyze.outcomes import Outcomes, is_large
 from contlab.errors import InputError, suggest
 from contlab.evaluation.stored import Evaluation
 
@@ -16,6 +17,13 @@ def tags(evaluation: Evaluation) -> dict[str, int]:
             if value and len(values := seen.setdefault(name, set())) <= MOST_VALUES:
                 values.add(hash(value))
     return {name: len(values) for name, values in seen.items()}
+
+
+def cached_tags(evaluation: Evaluation) -> dict[str, int]:
+    """As `tags`, kept with a large run's index once the run has ended."""
+    if not is_large(evaluation) or evaluation.store.is_alive(evaluation.run.run_id):
+        return tags(evaluation)
+    return Outcomes(evaluation).cached("tags", dict[str, int], lambda: tags(evaluation))
 
 
 def tag_values(evaluation: Evaluation, tag: str) -> Iterator[str | None]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from contlab import stats
 from contlab.analyze import wording
+from contlab.analyze.cautions import FEW_ITEMS
 from contlab.analyze.figures import Dropped, ModelReport, Notice, Pair, Stopping
 from contlab.analyze.scoring import NearMisses
 from contlab.analyze.tally import Tally
@@ -16,6 +17,7 @@ from contlab.evaluation.stored import Evaluation
 from contlab.stats.betting import anytime_interval, anytime_p
 
 _NEGLIGIBLE = 0.02  # the gap under which two models count as equal, as for --margin
+ODDS = "by a test that is wrong under 5% of the time, whenever it stops"
 STOPPED_EARLY = Notice(
     code="stopped_early",
     message="This run stopped once it was decided, which tends to widen the gap that it shows. "
@@ -158,7 +160,7 @@ def open_question(pair: Pair, metric: Metric) -> Notice:
     bound = (
         f"{pair.a} and {pair.b} may differ by up to {wording.gap(widest, metric)}, or not at all."
     )
-    code = "no_difference" if widest <= _NEGLIGIBLE and pair.units >= 30 else "underpowered"
+    code = "no_difference" if widest <= _NEGLIGIBLE and pair.units >= FEW_ITEMS else "underpowered"
     return Notice(code=code, message=f"{bound} {settle}")
 
 
@@ -239,8 +241,7 @@ def _conclusion(
     if stopping.reason == "winner":
         rivals = [dropped.model for dropped in stopping.dropped]
         beaten = rivals[0] if len(rivals) == 1 else "every other model"
-        odds = "by a test that is wrong under 5% of the time, whenever it stops"
-        return Conclusion(f"{who} beats {beaten}, {odds}.{saving}", winner=who)
+        return Conclusion(f"{who} beats {beaten}, {ODDS}.{saving}", winner=who)
     if stopping.reason == "margin":
         close = f"{who} are within {wording.gap(stopping.margin, metric)} of each other."
         obstacle = Notice(code="no_difference", message=f"{close} Choose by cost or speed.")

@@ -108,6 +108,12 @@ def one_line(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def without_middle(name: str, limit: int) -> str:
+    """On one line, with both ends, since names often start alike."""
+    name = " ".join(name.split())
+    return name if len(name) <= limit else f"{name[: limit // 2]}…{name[1 - limit // 2 :]}"
+
+
 def excerpt(text: str, limit: int) -> str:
     """The start and the end, where a question and an answer usually are."""
     if len(text) > limit:

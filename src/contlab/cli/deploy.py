@@ -14,7 +14,7 @@ from contlab.deploy.errors import UnknownHostError
 from contlab.deploy.records import Slot
 from contlab.deploy.setup import Setup
 from contlab.deploy.slots import HostStatus
-from contlab.terminal import out, plain, print_line, print_prose, print_table
+from contlab.terminal import out, plain, print_line, print_prose, print_table, print_title
 
 app = App(
     name="deploy",
@@ -139,8 +139,7 @@ def _dry_run(step: deploying.Step | Setup, names: tuple[str, ...], json: bool) -
 
 
 def render(report: deploying.StepReport) -> None:
-    title = f"{report.step.capitalize()} on {report.host}"
-    out.print(Text.assemble((title, "bold"), (f"  {report.run_id or ''}", "dim")))
+    print_title(f"{report.step.capitalize()} on {report.host}", aside=report.run_id or "")
     for each in report.outcomes:
         mark = ("✓ ", "green") if each.ok else ("✗ ", "red")
         out.print(Text.assemble(mark, (f"{each.slot.name}: ", "bold"), plain(each.message)))

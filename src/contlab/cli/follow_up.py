@@ -13,7 +13,7 @@ from contlab.cli.curves import number
 from contlab.cli.flags import flattened
 from contlab.cli.output import Json, confirm, emit, open_lab, print_next
 from contlab.cli.review import print_actions, print_starter
-from contlab.cli.values import changes
+from contlab.cli.values import changes, short_id
 from contlab.terminal import out, print_prose, print_table, width_of
 
 
@@ -63,8 +63,8 @@ def print_runs(made: Continuation) -> None:
         "result": ["", *map(_result, made.runs)],
         f"{made.best.value_is or ''} {metric}".strip(): [_value(run, metric) for run in runs],
     }
-    if width_of(named) > out.width:  # an id's end names the run too
-        named["run"] = [run.run_id.rpartition("-")[2] for run in runs]
+    if width_of(named) > out.width:
+        named["run"] = [short_id(run.run_id) for run in runs]
     if width_of(named, wrapped=("change", "result")) > out.width:
         del named["for"]
     print_table(named, text=len(named) - 1)

@@ -4,10 +4,10 @@ from rich.text import Text
 from contlab.agent.referee.records import Confirmation, Entry, Notebook
 from contlab.cli.flags import flattened
 from contlab.cli.output import Json, open_lab, print_json, print_next
-from contlab.cli.values import near
+from contlab.cli.values import near, short_id
 from contlab.knowledge.findings import figure
 from contlab.lab import referee
-from contlab.terminal import out, plain, print_line, print_prose, print_table
+from contlab.terminal import out, plain, print_line, print_prose, print_table, print_title
 from contlab.training.stored import Note
 
 _STYLES = {"kept": "green", "dropped": "yellow", "failed": "red", "refused": "red"}
@@ -112,9 +112,7 @@ def print_confirmation(found: Confirmation) -> None:
 
 
 def show_line(line: Notebook) -> None:
-    out.print(
-        Text.assemble((plain(line.name), "bold"), f": {line.runs} runs  ", (line.run_id, "dim"))
-    )
+    print_title(line.name, f"{line.runs} runs", line.run_id)
     if line.best is not None:
         noise = f" Seeds alone move it by {figure(line.noise)}." if line.noise is not None else ""
         start = _shown(line.start) or "no value"
@@ -126,7 +124,7 @@ def show_line(line: Notebook) -> None:
             "idea": [f"{each.number}. {plain(each.message, 60)}" for each in entries],
             "verdict": [each.verdict + standing.get(each.number, "") for each in entries],
             "findings": [", ".join(f.code for f in each.findings[:2]) for each in entries],
-            "run": [(each.run_id or "")[-8:] for each in entries],
+            "run": [short_id(each.run_id or "") for each in entries],
             line.metric or "value": [_shown(each.value) for each in entries],
             "gain": [_shown(each.gain) for each in entries],
             "seconds": [f"{each.seconds:.1f}" if each.seconds else "" for each in entries],

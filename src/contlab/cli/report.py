@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
-from rich.text import Text
-
 from contlab.analyze import tables, wording
 from contlab.analyze.figures import Breakdown, ModelReport, Pair, Rate, Slice
 from contlab.analyze.report import Report
@@ -12,12 +10,7 @@ from contlab.analyze.wording import Metric, count
 from contlab.cli.output import print_next
 from contlab.cli.report_parts import print_legend, print_tables, print_warnings
 from contlab.models.stored import stored_source
-from contlab.terminal import (
-    out,
-    plain,
-    print_prose,
-    print_table,
-)
+from contlab.terminal import out, print_prose, print_table, print_title
 
 _MOST_PAIRS_SHOWN = 10
 
@@ -51,11 +44,7 @@ def _heading(report: Report) -> None:
     if report.samples > 1:
         size += f" × {report.samples} samples"
     status = "" if report.status == "done" else f", {report.status}"
-    out.print(
-        Text.assemble(
-            (plain(report.dataset), "bold"), f": {size}{status}  ", (report.run_id, "dim")
-        )
-    )
+    print_title(report.dataset, size + status, report.run_id)
 
 
 def _with_short_names(report: Report) -> Report:

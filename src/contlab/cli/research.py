@@ -16,10 +16,9 @@ from contlab.cli.curves import number
 from contlab.cli.flags import flattened
 from contlab.cli.output import Json, emit, open_lab, print_json, print_next
 from contlab.cli.referee import print_confirmation
+from contlab.cli.values import DIFF_STYLES
 from contlab.lab import research as researching
-from contlab.terminal import err, out, plain, print_line, print_prose, print_table
-
-_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+from contlab.terminal import err, out, plain, print_line, print_prose, print_table, print_title
 
 
 @flattened(goal=Parameter(allow_leading_hyphen=True))
@@ -33,7 +32,7 @@ def research(options: researching.ResearchOptions, *, json: Json = False) -> int
 
 
 def resume(run: str, json: bool) -> int | None:
-    """None unless `run` is a night."""
+    """None unless `run` is a research run."""
     with open_lab() as store:
         options = researching.to_resume(store, run)
     return _work(options, json) if options else None
@@ -78,13 +77,13 @@ def _in_full(idea: Idea) -> Text:
     text = Text(plain(f"\nProposal {idea.number}, from the {idea.source}: {idea.message}"), "bold")
     settings = (f"{name}: {idea.before.get(name)} → {value}" for name, value in idea.params.items())
     for line in filter(None, (idea.rationale, *settings, *idea.diff.splitlines())):
-        text.append(plain(f"\n{line}"), f"not bold {_COLOURS.get(line[0], '')}")
+        text.append(plain(f"\n{line}"), f"not bold {DIFF_STYLES.get(line[0], '')}")
     return text
 
 
 def render(night: Research) -> None:
-    about = f"  {night.name}, by {night.runtime}, {night.status}"
-    out.print(Text.assemble((f"Research {night.run_id}", "bold"), (plain(about), "dim")))
+    about = f"{night.name}, by {night.runtime}, {night.status}"
+    print_title(f"Research {night.run_id}", aside=about)
     tried = night.tried
     columns: dict[str, list[str]] = {
         "#": [str(entry.number) for entry in tried],

@@ -13,7 +13,7 @@ from contlab.cli.values import near
 from contlab.evaluation import kinds as evaluations
 from contlab.knowledge.findings import Evidence, Finding, figure, said_once
 from contlab.lab import agent
-from contlab.terminal import out, plain, print_line, print_list, print_prose
+from contlab.terminal import out, plain, print_line, print_list, print_prose, print_title
 from contlab.training.sweeps.stored import KINDS as SWEEPS
 
 _RUNS_SHOWN = 5
@@ -61,8 +61,8 @@ def _answer(found: Review) -> None:
 
 
 def _title(found: Review) -> None:
-    about = f"  {found.domain}, by {found.runtime}, checkpoint {found.checkpoint_id}"
-    out.print(Text.assemble((f"Review of {found.run_id}", "bold"), (about, "dim")))
+    about = f"{found.domain}, by {found.runtime}, checkpoint {found.checkpoint_id}"
+    print_title(f"Review of {found.run_id}", aside=about)
 
 
 def _heading(found: Review) -> None:

@@ -2,14 +2,12 @@ from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import Any
 
-from rich.text import Text
-
 from contlab.cli.flags import flattened
 from contlab.cli.output import Json, open_lab, print_json, print_next
 from contlab.cli.values import as_shown
 from contlab.lab import show as showing
 from contlab.lab.show import RunView
-from contlab.terminal import labelled, out, plain
+from contlab.terminal import labelled, out, plain, print_title
 
 _RENDERERS = {
     "compare": "contlab.cli.report:render",
@@ -43,8 +41,7 @@ def show(options: showing.ShowOptions, *, json: Json = False) -> None:
 
 
 def _render_any(run: RunView) -> None:
-    title = (plain(run.name or run.kind), "bold")
-    out.print(Text.assemble(title, f": {run.kind}, {run.status}  ", (run.run_id, "dim")))
+    print_title(run.name or run.kind, f"{run.kind}, {run.status}", run.run_id)
     facts = {
         "created": f"{run.created.astimezone():%Y-%m-%d %H:%M}",
         "made from": run.parent_id,

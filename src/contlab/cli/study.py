@@ -3,7 +3,6 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from contlab.analyze.names import ShortNames
 from contlab.cli.flags import flattened
 from contlab.cli.output import Json, emit, open_lab, print_next
 from contlab.cli.report_parts import print_legend, print_warnings
@@ -45,7 +44,7 @@ def study(
 
 def render(view: StudyView) -> None:
     print_prose(f"Study {view.provenance.config.id}  {view.run_id or ''}", "bold")
-    short: ShortNames = print_legend(view.provenance.config.models)
+    short = print_legend(view.provenance.config.models)
     for title, named in view.tables.items():
         out.print(f"\n{title}", style="bold")
         labels = {"model": list(map(short, named["model"]))} if "model" in named else {}

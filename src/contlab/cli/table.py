@@ -3,14 +3,14 @@
 from typing import Annotated
 
 from cyclopts import Parameter
-from rich.text import Text
 
 from contlab.analyze.exports import run_tables
 from contlab.analyze.wording import some
 from contlab.cli.flags import flattened
 from contlab.cli.output import Json, emit, open_lab, print_next
+from contlab.cli.values import short_id
 from contlab.lab import sweeps
-from contlab.terminal import out, plain, print_prose, print_table, width_of
+from contlab.terminal import out, print_prose, print_table, print_title, width_of
 from contlab.training.sweeps.report import SweepReport
 from contlab.training.sweeps.table import RunTable
 
@@ -39,20 +39,18 @@ def table(
 
 
 def show_sweep(sweep: SweepReport) -> None:
-    title = (plain(sweep.name or sweep.kind), "bold")
-    out.print(Text.assemble(title, f": {sweep.kind}  ", (sweep.run_id, "dim")))
+    print_title(sweep.name or sweep.kind, sweep.kind, sweep.run_id)
     render(sweep, _SHOWN)
     print_next("See what to try next", "review", sweep.run_id)
 
 
 def print_runs(found: RunTable, limit: int | None) -> None:
-    """As many parameters as fit. An id is cut first: its end names the run too."""
-    for most in range(
-        max(min(len(found.params), _MOST_PARAMS), _FEWEST_PARAMS), _FEWEST_PARAMS - 1, -1
-    ):
+    """As many parameters as fit. The ids are shortened first."""
+    widest = max(min(len(found.params), _MOST_PARAMS), _FEWEST_PARAMS)
+    for most in range(widest, _FEWEST_PARAMS - 1, -1):
         runs = run_tables.runs(found, limit, most)
         if width_of(runs.columns) > out.width:
-            runs.columns["run"] = [id.rpartition("-")[2] for id in runs.columns["run"]]
+            runs.columns["run"] = list(map(short_id, runs.columns["run"]))
         if width_of(runs.columns) <= out.width:
             break
     for made in (runs, run_tables.groups(found, limit, most)):

@@ -8,13 +8,13 @@ from contlab.analyze.wording import some
 from contlab.cli.curves import number, print_curves
 from contlab.cli.flags import flattened
 from contlab.cli.output import Json, RunRef, open_lab, print_json, print_next
-from contlab.cli.values import as_shown, near
+from contlab.cli.values import DIFF_STYLES, as_shown, near
 from contlab.lab import training
 from contlab.options import RunOptions
 from contlab.registry import Store
 from contlab.registry.records import ACTIVE
 from contlab.system import shell
-from contlab.terminal import out, plain, print_line, print_prose, table
+from contlab.terminal import out, plain, print_line, print_prose, print_title, table
 from contlab.training.diff import TrainingDiff
 from contlab.training.readers.printed.outcome import COLOUR
 from contlab.training.report import SeriesSummary, TrainingReport, TrainingResult
@@ -27,7 +27,6 @@ _PARAMS_SHOWN = 16
 _OUTPUT_SHOWN = 8
 _NAMES_SHOWN = 30
 _DIFF_SHOWN = 60
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _SIDES = {"train": "training", "val": "validation", "test": "test"}
 
 
@@ -133,8 +132,7 @@ def watch(options: training.WatchOptions, *, json: Json = False) -> None:
 
 
 def show_training(run: TrainingReport) -> None:
-    title = (plain(run.name or run.kind), "bold")
-    out.print(Text.assemble(title, f": {run.kind}, {run.status}  ", (run.run_id, "dim")))
+    print_title(run.name or run.kind, f"{run.kind}, {run.status}", run.run_id)
     _print_origin(run)
     if run.error:
         print_line(run.error, "red")
@@ -235,7 +233,7 @@ def render_diff(changed: TrainingDiff) -> None:
         lost = "" if file.diff else "; its text was not kept."
         print_line(f"{file.path} was {file.change}{lost}", "bold")
         for line in (file.diff or "").splitlines()[2:_DIFF_SHOWN]:
-            print_line(line, _DIFF_STYLES.get(line[:1], ""))
+            print_line(line, DIFF_STYLES.get(line[:1], ""))
     for warning in changed.warnings:
         print_line(warning, "yellow")
     print_line("Each side is one run: a small difference may be the seed's doing.", "dim")

@@ -17,7 +17,7 @@ from contlab.system import paths
 MAX_BYTES = 16 * 2**20
 # The whole output is kept too, up to this size, until its curve has been read.
 MAX_WHOLE_BYTES = 2 * 2**30
-_GAP = b"\n[output left out]\n"
+GAP = b"\n[output left out]\n"
 # Longer lines are handled in pieces, to bound memory.
 _LONGEST_LINE = 65_536
 # Lets lines gather in the pipe, so that each costs no wake-up and write of its own.
@@ -66,7 +66,7 @@ def follow(path: Path, is_growing: Callable[[], bool]) -> Iterator[str]:
             if replaced:
                 file.close()
                 file = path.open("rb")
-                file.seek(MAX_BYTES // 4 * 2 + len(_GAP))
+                file.seek(MAX_BYTES // 4 * 2 + len(GAP))
                 continue
         if not growing:
             break
@@ -113,7 +113,7 @@ def _drop_middle(path: Path) -> None:
     quarter, draft = MAX_BYTES // 4, path.with_suffix(".tmp")
     with path.open("rb") as file, draft.open("wb") as kept:
         _copy(file, kept, quarter)
-        kept.write(_GAP)
+        kept.write(GAP)
         file.seek(-quarter, os.SEEK_END)
         _copy(file, kept, quarter)
     draft.replace(path)

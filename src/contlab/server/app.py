@@ -20,12 +20,10 @@ from pydantic import BaseModel
 from starlette.responses import JSONResponse
 
 from contlab import settings, workspace
-from contlab.analyze.finishing import finished, prepare
+from contlab.analyze import finishing
 from contlab.errors import ConflictError, ContlabError, InputError, NotFoundError, StoreError
-from contlab.evaluation.running import Ending
-from contlab.evaluation.stored import KINDS, Evaluation
 from contlab.knowledge.corpus import load_corpus
-from contlab.registry import RunFilter, Store, open_store
+from contlab.registry import Store, open_store
 from contlab.server import page, routes
 from contlab.server.guards import Access, Guards
 from contlab.server.jobs import Jobs
@@ -34,7 +32,6 @@ from contlab.server.run_feed import RunFeed
 _STATUSES = {NotFoundError: 404, ConflictError: 409, StoreError: 503}
 # After each query, a request waits this long for its turn beside one that reads a whole lab.
 _TURN_SECONDS = 0.0005
-_PREPARED_RUNS = 5  # the newest; any other is prepared when it is first opened
 _GRACE_SECONDS = 3  # for answers under way; a stream or a socket would never end by itself
 
 
@@ -82,16 +79,7 @@ def _catch_up(store: Store, feed: RunFeed, leaving: threading.Event) -> None:
     feed.changes()
     with suppress(ContlabError):
         load_corpus()
-    # A comparison whose process was killed has results, but never wrote down their sum.
-    for run in store.runs(RunFilter(kinds=KINDS, status="interrupted")):
-        with suppress(ContlabError):
-            if not run.summary and store.count_rows(run.run_id, "results"):
-                finished(Ending(Evaluation(store, run)))
-    # An earlier version, or a clone, left these without what makes their first view quick.
-    for run in store.runs(RunFilter(kinds=KINDS, status="done"), limit=_PREPARED_RUNS):
-        with suppress(ContlabError):
-            if not leaving.is_set() and store.accepts_writes():
-                prepare(Evaluation(store, run))
+    finishing.catch_up(store, leaving)
 
 
 async def _refused(_: Request, error: ContlabError) -> JSONResponse:

@@ -1,10 +1,12 @@
-"""What a route may ask for by the type of a parameter."""
+"""What the routes share: the types of their parameters, and a file as an answer."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 from fastapi import Depends
 from pydantic import BaseModel, ConfigDict
 from starlette.requests import HTTPConnection
+from starlette.responses import StreamingResponse
 
 from contlab.lab import caught_up
 from contlab.registry import Store
@@ -16,6 +18,11 @@ class Body(BaseModel):
     """A request's JSON. A misspelt key is refused, never ignored."""
 
     model_config = ConfigDict(extra="forbid")
+
+
+def download(pieces: Iterable[str], name: str, media_type: str) -> StreamingResponse:
+    headers = {"content-disposition": f'attachment; filename="{name}"'}
+    return StreamingResponse(pieces, headers=headers, media_type=media_type)
 
 
 def _from_state(name: str) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from contlab.analyze.tables import Table
-from contlab.analyze.wording import count, one_line, some
+from contlab.analyze.wording import count, one_line, some, without_middle
 from contlab.training.sweeps.results import MEANINGS
 from contlab.training.sweeps.table import RunTable
 
@@ -35,7 +35,7 @@ def runs(table: RunTable, limit: int | None, most_params: int, *, ids: bool = Tr
             for row in rows
         ],
         "run": [row.run_id * ids for row in rows],
-        "name": [_name(row.name) * is_named for row in rows],
+        "name": [without_middle(row.name, _LONGEST_NAME) * is_named for row in rows],
         "state": [MEANINGS[row.state] for row in rows],
     }
     words |= _settings(names, [row.params for row in rows], taken=[*words, "best", "at", "last"])
@@ -66,7 +66,7 @@ def groups(table: RunTable, limit: int | None, most_params: int) -> Table | None
     taken = [*words, "seeds", "mean", "spread"]
     words |= _settings(table.params[:most_params], [group.params for group in shown], taken)
     if not table.params:
-        words["such as"] = [_name(group.name) for group in shown]
+        words["such as"] = [without_middle(group.name, _LONGEST_NAME) for group in shown]
     digits = _digits([group.mean for group in shown])
     numbers = {
         "seeds": [str(group.n) for group in shown],
@@ -83,12 +83,6 @@ def value_text(value: Any, limit: int = _LONGEST_VALUE) -> str:
     text = "-" if value is None or value == "" else str(value)
     # The end of a path is what tells it from its neighbours.
     return f"…{text[1 - limit :]}" if len(text) > limit and "/" in text else one_line(text, limit)
-
-
-def _name(name: str) -> str:
-    """Both ends, since runs are told apart by a prefix or by a time stamp."""
-    name, half = " ".join(name.split()), _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def _settings(

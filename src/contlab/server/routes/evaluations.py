@@ -11,7 +11,6 @@ from contlab.analyze import cohorts, exports, tags
 from contlab.analyze.cohorts import Cohort
 from contlab.analyze.failures import Failures, Selection, failures
 from contlab.analyze.kinds import kinds_of
-from contlab.analyze.outcomes import Outcomes, is_large
 from contlab.analyze.report import Report, report
 from contlab.evaluation.stored import Evaluation
 from contlab.evolve.evolving import evolution_view
@@ -22,7 +21,7 @@ from contlab.lab.models import offering
 from contlab.lab.remote import dataset_source
 from contlab.models.endpoints import ProviderStatus
 from contlab.server import intake
-from contlab.server.context import Body, LabJobs, LabStore
+from contlab.server.context import Body, LabJobs, LabStore, download
 from contlab.server.intake import Preview
 from contlab.server.jobs import JobStatus
 from contlab.verifiers.specs import SHORTHANDS
@@ -103,10 +102,7 @@ def list_failures(
 @router.get("/evaluations/{id}/tags")
 def list_tags(store: LabStore, id: str) -> dict[str, int]:
     """Each tag, with how many values it has."""
-    evaluation = Evaluation.find(store, id)
-    if not is_large(evaluation) or store.is_alive(evaluation.run.run_id):
-        return tags.tags(evaluation)
-    return Outcomes(evaluation).cached("tags", dict[str, int], lambda: tags.tags(evaluation))
+    return tags.cached_tags(Evaluation.find(store, id))
 
 
 @router.get("/evaluations/{id}/kinds")
@@ -120,10 +116,8 @@ def export(store: LabStore, id: str, format: exports.Format) -> StreamingRespons
     """As `contlab export`, as a file to save."""
     evaluation = Evaluation.find(store, id)
     name = evaluation.run.run_id + exports.SUFFIXES[format]
-    return StreamingResponse(
-        exports.export(evaluation, format, file=True),
-        headers={"content-disposition": f'attachment; filename="{name}"'},
-        media_type=exports.MEDIA_TYPES[format],
+    return download(
+        exports.export(evaluation, format, file=True), name, exports.MEDIA_TYPES[format]
     )
 
 

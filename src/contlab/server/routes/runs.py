@@ -13,7 +13,7 @@ from contlab.lab import show as showing
 from contlab.lab.analysis import ExportOptions, export_pieces
 from contlab.registry import Run
 from contlab.registry.records import ListedRun, listed
-from contlab.server.context import LabFeed, LabJobs, LabStore
+from contlab.server.context import LabFeed, LabJobs, LabStore, download
 from contlab.server.jobs import JobStatus
 from contlab.server.run_feed import RunChanges
 from contlab.training import diff as diffing
@@ -48,9 +48,7 @@ def record(store: LabStore, id: str) -> Run:
 def write_up(store: LabStore, id: str, format: Literal["md", "html"]) -> StreamingResponse:
     """As `contlab export`, as a file to save."""
     made, pieces = export_pieces(store, ExportOptions(run=id, format=format))
-    name = made.run_id + exports.SUFFIXES[format]
-    headers = {"content-disposition": f'attachment; filename="{name}"'}
-    return StreamingResponse(pieces, headers=headers, media_type=exports.MEDIA_TYPES[format])
+    return download(pieces, made.run_id + exports.SUFFIXES[format], exports.MEDIA_TYPES[format])
 
 
 @router.delete("/runs/{id}", status_code=204)

@@ -9,7 +9,7 @@ from contlab.execution.jobs import Executor
 from contlab.lab import jobs as trials
 from contlab.lab.jobs import FoundExperiment, OutputPiece
 from contlab.lab.training import launched, output_of
-from contlab.server.context import Body, LabJobs, LabStore
+from contlab.server.context import Body, LabJobs, LabStore, download
 from contlab.server.jobs import JobStatus
 from contlab.server.starting import start
 from contlab.training.experiment import Value
@@ -66,5 +66,4 @@ def output_piece(store: LabStore, id: str, cursor: str = "") -> OutputPiece:
 def output_file(store: LabStore, id: str) -> StreamingResponse:
     """As `contlab logs`, as a file to save."""
     run_id, pieces = output_of(store, id)
-    headers = {"content-disposition": f'attachment; filename="{run_id}.txt"'}
-    return StreamingResponse(pieces, headers=headers, media_type="text/plain")
+    return download(pieces, f"{run_id}.txt", "text/plain")

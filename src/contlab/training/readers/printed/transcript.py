@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from contlab.execution.output import GAP
 from contlab.training.log import Log
 from contlab.training.readers.printed import names, params, unnamed
 from contlab.training.readers.printed.curves import log_of
@@ -25,7 +26,7 @@ _TAIL_BYTES = 131_072  # room for the tracebacks of many processes
 _OVERLAP_BYTES = 4096
 _LONGEST_UNENDED = 2**20
 _COLOUR = re.compile(COLOUR.pattern.encode())
-_GAP = b"[output left out]"
+_GAP = GAP.strip()
 _LAST_NUMBER = re.compile(rb"([^\d.\n]{1,12})([\d.]{1,7})\Z")
 _BEST_METRIC = re.compile(rb"\*\*\* Best metric: (\d+\.?\d*)")
 _NAMED = 12
