@@ -147,9 +147,9 @@ def user_folder() -> Path:
     return settings.user_folder("CONTLAB_CORPUS", "corpus")
 
 
-def load_corpus(folder: Path | None = None) -> Corpus:
+def load_corpus() -> Corpus:
     """The corpus in force. One with a dangling reference is refused."""
-    corpus = read_corpus(folder)
+    corpus = read_corpus()
     for id, problem in corpus.dangling():
         raise InputError(
             f"{corpus.where(id)}: {id}: {problem} `contlab corpus check` lists every problem."
@@ -157,9 +157,9 @@ def load_corpus(folder: Path | None = None) -> Corpus:
     return corpus
 
 
-def read_corpus(folder: Path | None = None) -> Corpus:
+def read_corpus() -> Corpus:
     """The records as they are written, whether or not their references hold."""
-    own = _files(folder or user_folder())
+    own = _files(user_folder())
     return _read(tuple((path, yamlfile.read_text(path)) for path in own))
 
 

@@ -10,7 +10,7 @@ from contlab.agent.search.steps import Search, Step
 from contlab.knowledge.corpus import load_corpus
 from contlab.registry import Series
 from contlab.training.experiment import Direction, Param, Value
-from contlab.training.signals.assessment import Assessment, assess_observed
+from contlab.training.signals.assessment import assess_observed
 from contlab.training.signals.observed import Observed
 
 
@@ -18,8 +18,6 @@ class Result(NamedTuple):
     params: Mapping[str, Value]
     value: float | None
     """None after a crash or NaN."""
-    assessment: Assessment | None = None
-    """What its curves show. Its own metric is then used in place of `value`."""
 
 
 def next_params(
@@ -39,4 +37,4 @@ def next_params(
 def _scored(result: Result, direction: Direction) -> ScoredRun:
     series = {"value": Series(np.ones(1), np.array([result.value], float))}
     observed = Observed(series, metric="value", direction=direction)
-    return ScoredRun(result.params, result.assessment or assess_observed(observed))
+    return ScoredRun(result.params, assess_observed(observed))
