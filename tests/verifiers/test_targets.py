@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from contlab.errors import InputError
 from contlab.verifiers import build, classify
+from contlab.verifiers.printed import structure
 from contlab.verifiers.targets import Target, elements
 from tests.support.datasets import jsonl
 from tests.support.server import refuse
@@ -62,10 +63,22 @@ def test_a_list_keeps_the_kinds_of_failure_and_the_need_for_consent():
         build("number", Target.of(CITY))
 
 
-@given(st.lists(st.text("ab ,'\"\\[]é\n", min_size=1).filter(str.strip), min_size=1, max_size=4))
+@given(
+    st.lists(
+        st.text("ab ,'\"\\[]é\n\xa0\u200b", min_size=1).filter(str.strip), min_size=1, max_size=4
+    )
+)
 def test_a_list_reads_back_however_it_was_printed(answers):
     for text in (json.dumps(answers), repr(answers), f"[{' '.join(map(repr, answers))}]"):
-        assert elements(text) == answers
+        assert elements(text) == structure(text) == answers
+    assert structure(f"{{'a': array({text}, dtype=object), 'b': ({text}, 1)}}") == {
+        "a": answers,
+        "b": [answers, 1],
+    }
+
+
+def test_a_backslash_that_python_would_not_print_makes_no_list():
+    assert elements(r"['\frac{1}{2}', '\rho']") == elements(r"['\ud83d']") == []
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "parquet", "csv", "numpy.csv", "xlsx"])

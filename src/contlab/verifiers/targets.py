@@ -9,16 +9,14 @@ from contlab import regexes
 from contlab.verifiers import jsontext
 from contlab.verifiers.base import excerpt
 from contlab.verifiers.numbers import DecimalMark, decimal_marks
+from contlab.verifiers.printed import NUMBER, flat_list
 
 Listed = Literal["value", "cell"]
 """How a list arrived: as a list, or spelled in a cell of a format that has only text."""
 
 _MARKS: tuple[DecimalMark, ...] = (".", ",")
 _NUMERIC_SPEC = regexes.lazy("number|numeric_tolerance", re.IGNORECASE)
-_NUMBER = r"-?\d+(?:\.\d*)?(?:e[-+]?\d+)?"
-_ELEMENT = regexes.lazy(rf"""'(?:[^'\\\n]|\\[\\'"nt])*+'|"(?:[^"\\\n]|\\[\\'"nt])*+"|{_NUMBER}""")
-_PRINTED_LIST = regexes.lazy(rf"\[\s*+(?:(?:{_ELEMENT.pattern})(?:,\s*+|\s++|(?=\])))++\]")
-_INTERVAL = regexes.lazy(rf"\s*\[\s*{_NUMBER}\s*,\s*{_NUMBER}\s*\]\s*")
+_INTERVAL = regexes.lazy(rf"\s*\[\s*{NUMBER}\s*,\s*{NUMBER}\s*\]\s*")
 
 
 class Target(NamedTuple):
@@ -61,13 +59,8 @@ def elements(text: str) -> list[str]:
             return []
         found = [each if isinstance(each, str) else jsontext.dumps(each) for each in values]
     else:
-        found = _ELEMENT.findall(text) if _PRINTED_LIST.fullmatch(text) else []
-        found = [_unquoted(each) if each[0] in "'\"" else each for each in found]
+        found = flat_list(text)
     return [each for each in found if each.strip()]
-
-
-def _unquoted(text: str) -> str:
-    return re.sub(r"\\(.)", lambda m: {"n": "\n", "t": "\t"}.get(m[1], m[1]), text[1:-1])
 
 
 class NumberColumn:

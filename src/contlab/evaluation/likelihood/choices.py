@@ -1,18 +1,16 @@
 """An item's choices, and which of them its target names."""
 
-import ast
 import json
-import re
 from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Any
 from unicodedata import normalize
 
-from contlab import regexes
 from contlab.errors import InputError
 from contlab.evaluation.prompts import column_values
 from contlab.evaluation.records import CHOICE_COLUMNS, Item
 from contlab.verifiers.base import excerpt
+from contlab.verifiers.printed import literal
 
 MAX_CHOICES = 1000  # each is a pass through the model
 
@@ -22,11 +20,6 @@ _FORMS = {
     "letter": "a letter",
     "index": "an index from 0",
 }
-_ELEMENT = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|-?\d++(?:\.\d*+)?(?:e[-+]?\d++)?"""
-# NumPy prints no commas, and Python itself would join its strings into one.
-_PRINTED = rf"\[\s*+(?:(?:{_ELEMENT})(?:,\s*+|\s++|(?=\])))*+\]"
-_ARRAY = regexes.lazy(rf"(?:array\()?({_PRINTED})(?:,\s*+dtype=[^()]*+\)|\))?|{_ELEMENT}")
-_BETWEEN_OBJECTS = regexes.lazy(r"\}\s*\n\s*\{")
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,16 +129,7 @@ def _parsed(cell: str) -> Any:
     try:
         return json.loads(cell, parse_int=str, parse_float=str)
     except (ValueError, RecursionError):
-        pass
-    try:
-        return ast.literal_eval(_BETWEEN_OBJECTS.sub("},{", _ARRAY.sub(_as_python, cell.strip())))
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        return None
-
-
-def _as_python(found: re.Match[str]) -> str:
-    quoted = [e if e[0] in "'\"" else repr(e) for e in re.findall(_ELEMENT, found[1] or found[0])]
-    return f"[{','.join(quoted)}]" if found[1] else quoted[0]
+        return literal(cell, numbers_as_text=True)
 
 
 def _texts_and_labels(value: Any) -> tuple[Any, Any]:
