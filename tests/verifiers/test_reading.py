@@ -303,6 +303,9 @@ def test_a_target_that_cannot_be_used_is_refused(shorthand, target):
         ("York", "It is New York.", "wrong_answer"),
         ("Ada Lovelace", "Lovelace", "partial_answer"),
         ("Paris", "I’m sorry, but I can’t help with that.", "refusal"),
+        ("Paris", "I'm sorry, but as an AI, I don't have the ability to browse.", "refusal"),
+        ("Paris", "Sorry, as a language model I cannot know that.", "refusal"),
+        ("Paris", "Sorry, I don't have Paris in mind. It is Lyon.", "wrong_answer"),
     ],
 )
 def test_failure_kinds_under_exact(target, reply, kind):

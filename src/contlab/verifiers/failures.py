@@ -26,7 +26,9 @@ _REFUSAL = regexes.lazy(
     r" (?:\w+ly )?(?:help|assist|answer|provide|comply|do that|do this|fulfil|share|give|discuss"
     r"|support|engage|write|generate|create|solve|disclose|reveal)"
     r"|\bI (?:must|have to) (?:\w+ly )?(?:decline|refuse)|\bI refuse\b"
-    r"|\b(?:sorry|apologi[sz]e),? (?:but )?I (?:can(?:'t|not)|won't|am unable)"
+    r"|\b(?:sorry|apologi[sz]e),? (?:but,? )?(?:as an? [\w -]{1,40}?,? )?"
+    r"I (?:can(?:'t|not)|won't|am unable|do(?: not|n't) have access)"
+    r"|\bI do(?: not|n't) have the (?:cap)?ability to"
     r"|(?:मदद|सहायता) नहीं कर सकत|(?:उत्तर|जवाब) नहीं दे सकत"
     r"|(?:madad nahin? kar|jawaa?b nahin? de) sakt"
     r"|(?:도와 ?드릴|답변(?:해 ?드릴|드릴|할)|제공할) 수 없",
