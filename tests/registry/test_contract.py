@@ -94,7 +94,6 @@ def test_processes_lose_no_event_row_or_tag():
         events = store.events(run_id)
         assert [event.seq for event in events] == list(range(1, 81))
         assert [e.data["step"] for e in events if e.data["by"] == 2] == list(range(20))
-        assert store.events(run_id, after=78) == events[78:]
         assert store.count_rows(run_id, "t") == len(store.get(run_id).tags) == 80
 
 

@@ -112,7 +112,7 @@ def created(
     if plan.selected_on_failure:
         plan.margin = None
     if draft.path:
-        plan.dataset.path = as_text(relative(draft.path.resolve(), store.home.resolve()))
+        plan.dataset.path = as_text(relative(draft.path.resolve(), store.real_home))
     fields.setdefault("name", plan.dataset.name)
     code = {name: model.provenance for name, model in models.items() if model.provenance}
     fields["provenance"] = {
@@ -284,7 +284,7 @@ def _check_unchanged(
     if not store.is_alive(run_id):
         check_has_items(evaluation)
     # A file that has gone is no loss, since the run has its own copy of the items.
-    path = (store.home.resolve() / plan.dataset.path).resolve() if plan.dataset.path else None
+    path = (store.real_home / plan.dataset.path).resolve() if plan.dataset.path else None
     if path and path.is_file() and file_hash(path) != plan.dataset.hash:
         raise InputError(
             f"The dataset {path} has changed since run {run_id} started. "

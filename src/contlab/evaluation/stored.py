@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import chain, groupby
 
-from contlab.errors import StoreError
 from contlab.evaluation.kinds import KINDS as KINDS
 from contlab.evaluation.plan import Plan
 from contlab.evaluation.records import Item, Labels, Result
@@ -32,8 +31,7 @@ def cell_parts(key: str) -> tuple[int, int, int]:
 
 class Evaluation:
     def __init__(self, store: Store, run: Run) -> None:
-        if run.params.get("version", 1) > Plan.model_fields["version"].default:
-            raise StoreError(f"Run {run.run_id} was made by a newer contlab. Upgrade to open it.")
+        run.check_version(run.params.get("version", 1), Plan.model_fields["version"].default)
         self.store, self.run = store, run
         self.plan = Plan.model_validate(run.params)
         self.items = Table(store, run.run_id, "items", Item, plain=True)

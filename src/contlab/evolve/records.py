@@ -5,7 +5,6 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from contlab.errors import StoreError
 from contlab.evaluation.plan import Plan
 from contlab.evaluation.records import Item, Result
 from contlab.models.calls import Reply
@@ -69,8 +68,7 @@ class Racer(BaseModel):
 
 class Search:
     def __init__(self, store: Store, run: Run) -> None:
-        if run.params.get("version", 1) > Terms.model_fields["version"].default:
-            raise StoreError(f"Run {run.run_id} was made by a newer contlab. Upgrade to open it.")
+        run.check_version(run.params.get("version", 1), Terms.model_fields["version"].default)
         self.store, self.run, self.terms = store, run, Terms.model_validate(run.params)
         self.items = Table(store, run.run_id, "items", Item)
         """Keyed by split, then by place."""

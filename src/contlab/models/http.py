@@ -15,7 +15,7 @@ from yarl import URL
 from contlab import settings
 from contlab.models.calls import CallError, Reply, Request, ToolCall
 from contlab.models.finishes import finish_of
-from contlab.models.network import Client, proxy_for
+from contlab.models.network import SHORTEST_REAL_KEY, Client, proxy_for
 from contlab.models.refusals import Adaptations, ErrorDocument
 
 if TYPE_CHECKING:
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 _parse = msgspec.json.Decoder().decode
 
-_SHORTEST_REAL_KEY = 12  # a shorter one, such as `not-needed`, may be a reply's own words
 _LONGEST_REASON = 200  # characters shown of a finish reason, which may quote the reply
 _STREAM = "text/event-stream"
 
@@ -173,7 +172,7 @@ class HttpProvider(ABC):
 
     def _text(self, data: bytes) -> str:
         text = data.decode(errors="replace")
-        if self._key and len(self._key) >= _SHORTEST_REAL_KEY:
+        if self._key and len(self._key) >= SHORTEST_REAL_KEY:
             return settings.redact(text, [self._key])
         return text
 

@@ -14,9 +14,9 @@ from contlab.models.connection import Connection, body_of
 from contlab.models.http import bearer, whole
 from contlab.models.http_target import HttpTarget, at_path
 from contlab.models.imports import digest
+from contlab.models.network import SHORTEST_REAL_KEY
 from contlab.models.refusals import ErrorDocument
 
-_SHORTEST_REAL_KEY = 12  # a shorter one may be a reply's own words
 _ADVICE = {
     401: "Check the key in `headers`.",
     403: "Check the key in `headers`.",
@@ -51,7 +51,7 @@ class ApplicationProvider:
         keys = (
             value for name, value in variables.items() if target.holds_key(name) or value == key
         )
-        self._keys = [each for each in keys if len(each) >= _SHORTEST_REAL_KEY]
+        self._keys = [each for each in keys if len(each) >= SHORTEST_REAL_KEY]
         url = target.filled(dict.fromkeys(target.columns(), "x"), variables)[0]
         try:
             origin = URL(url).origin() if to_call else URL("http://localhost")

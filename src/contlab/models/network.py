@@ -10,6 +10,7 @@ from contlab.errors import InputError
 from contlab.models.calls import CallError
 
 MAX_BODY_BYTES = 64 * 2**20  # holds a large image in base64, and stops an endless stream
+SHORTEST_REAL_KEY = 12  # a shorter one, such as `not-needed`, may be an ordinary word in a reply
 SECONDS_TO_CONNECT = 20  # enough for several lost packets, and far below a call's time-out
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 

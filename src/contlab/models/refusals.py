@@ -140,6 +140,8 @@ class ErrorDocument(Exception):
             return AZURE_ADDRESS
         if self.status == 404 and of_azure:
             return AZURE_ADDRESS
+        if self.status < 300:
+            return "That is no reply. Check the address, which usually ends in /v1."
         if self.status < 400:
             return (
                 "A redirect is not followed, as it could take the key along. Use the new address."

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from contlab.errors import ConflictError, InputError, NotFoundError, StoreError
+from contlab.errors import ConflictError, InputError, NotFoundError
 from contlab.evaluation.copies import find_copies
 from contlab.evaluation.images import Images
 from contlab.evaluation.judge.asking import anonymous
@@ -69,8 +69,7 @@ class CastMove(BaseModel):
 
 class Vote:
     def __init__(self, store: Store, run: Run) -> None:
-        if run.params.get("version", 1) > VoteTerms().version:
-            raise StoreError(f"Run {run.run_id} was made by a newer contlab. Upgrade to open it.")
+        run.check_version(run.params.get("version", 1), VoteTerms().version)
         self.store, self.run, self.terms = store, run, VoteTerms.model_validate(run.params)
         self.prompts = Table(store, run.run_id, "prompts", Prompt)
         self.images = Images(store, run.run_id)

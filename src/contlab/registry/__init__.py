@@ -4,7 +4,6 @@ from pathlib import Path
 
 from contlab import settings
 from contlab.errors import InputError
-from contlab.registry.files import FileStore
 from contlab.registry.records import Event, Run, RunFilter, Status, digest
 from contlab.registry.sqlite import SqliteStore
 from contlab.registry.store import Store
@@ -31,5 +30,7 @@ def open_store(driver: str | None = None, home: Path | None = None) -> Store:
         case "sqlite":
             return SqliteStore(home or settings.home())
         case "files":
+            from contlab.registry.files import FileStore
+
             return FileStore(home or settings.home())
     raise InputError(f"CONTLAB_STORE is {driver!r}; set it to 'sqlite' or 'files'.")

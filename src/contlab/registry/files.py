@@ -123,9 +123,9 @@ class FileStore(Store):
     def _append_event(self, run_id: str, body: bytes) -> None:
         self._append(self._folder(run_id) / "events.jsonl", body + b"\n")
 
-    def _events(self, run_id: str, after: int) -> list[bytes]:
+    def _events(self, run_id: str) -> list[bytes]:
         with self._reporting():
-            return list(_whole_lines(self._folder(run_id) / "events.jsonl"))[after:]
+            return list(_whole_lines(self._folder(run_id) / "events.jsonl"))
 
     def _append(self, path: Path, lines: bytes) -> None:
         with self._locked():

@@ -12,6 +12,8 @@ from typing import Any, Literal, TypedDict
 
 from pydantic import BaseModel
 
+from contlab.errors import StoreError
+
 Status = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
 ACTIVE: tuple[Status, ...] = ("queued", "running")
 
@@ -31,6 +33,11 @@ class Run(BaseModel):
     summary: dict[str, Any] = {}
     provenance: dict[str, Any] = {}
     error: str | None = None
+
+    def check_version(self, found: int, known: int) -> None:
+        """Of the format in which this kind of run is stored."""
+        if found > known:
+            raise StoreError(f"Run {self.run_id} was made by a newer contlab. Upgrade to open it.")
 
 
 class RunLabels(TypedDict, total=False):

@@ -267,9 +267,9 @@ class SqliteStore(Store):
                 (run_id, body, run_id),
             )
 
-    def _events(self, run_id: str, after: int) -> list[bytes]:
-        sql = "SELECT body FROM events WHERE run_id = ? AND seq > ? ORDER BY seq"
-        return [body for (body,) in self._query(sql, run_id, after)]
+    def _events(self, run_id: str) -> list[bytes]:
+        sql = "SELECT body FROM events WHERE run_id = ? ORDER BY seq"
+        return [body for (body,) in self._query(sql, run_id)]
 
     def _query(self, sql: str, *values: object) -> list[Any]:
         with self._lock, self._reporting():

@@ -239,10 +239,10 @@ class Store(ABC):
         event = {"time": datetime.now(UTC), "type": type, "data": data or {}}
         self._append_event(run_id, to_json(event, inf_nan_mode="null"))
 
-    def events(self, run_id: str, after: int = 0) -> list[Event]:
-        """In order. `seq` counts from 1, so `after` is the last one that the caller has seen."""
-        bodies = self._events(run_id, after)
-        return [Event(seq=seq, **from_json(body)) for seq, body in enumerate(bodies, after + 1)]
+    def events(self, run_id: str) -> list[Event]:
+        """In order. `seq` counts from 1."""
+        bodies = self._events(run_id)
+        return [Event(seq=seq, **from_json(body)) for seq, body in enumerate(bodies, 1)]
 
     def artifact(self, run_id: str, name: str) -> Path:
         """Where a run keeps the file or folder `name`, for the caller to read or write."""
@@ -301,7 +301,7 @@ class Store(ABC):
     def _append_event(self, run_id: str, body: bytes) -> None: ...
 
     @abstractmethod
-    def _events(self, run_id: str, after: int) -> list[bytes]: ...
+    def _events(self, run_id: str) -> list[bytes]: ...
 
     def _change(self, run_id: str, changes: Callable[[Run], dict[str, Any]]) -> Run:
         def apply(run: Run) -> Run:

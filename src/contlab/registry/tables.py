@@ -120,10 +120,8 @@ class SeriesTable:
     def all(self) -> dict[str, Series]:
         """In two queries, however many there are."""
         lengths = {name: length for name, length in self._lengths.items() if length}
-        names, rows = (
-            {digest(name): name for name in lengths},
-            self._store.rows(self._run_id, "points"),
-        )
+        names = {digest(name): name for name in lengths}
+        rows = self._store.rows(self._run_id, "points")
         found = {
             names[key]: _series(chunks, lengths[names[key]])
             for key, chunks in groupby(rows, lambda row: row[0].partition("/")[0])

@@ -19,7 +19,7 @@ from contlab.agent.referee.records import KIND, Confirmation, Entry
 from contlab.agent.referee.repository import Repository
 from contlab.agent.referee.rule import Allowance, Noise, Result
 from contlab.agent.referee.start import VERSION, Start, freeze, is_small
-from contlab.errors import InputError, StoreError
+from contlab.errors import InputError
 from contlab.registry import Run, RunFilter, Store, Table
 from contlab.registry.sqlite import SqliteStore
 from contlab.training.experiment import Direction, Experiment, Value
@@ -119,8 +119,7 @@ class Line:
         self.ideas = Table(store, run.run_id, "ideas", Idea)
         self.trials = Table(store, run.run_id, "trials", Trial)
         self.confirms = Table(store, run.run_id, "sittings", ConfirmState)
-        if run.provenance["line_version"] > VERSION:
-            raise StoreError(f"Run {run.run_id} was made by a newer contlab. Upgrade to open it.")
+        run.check_version(run.provenance["line_version"], VERSION)
 
     @classmethod
     def find(cls, store: Store, experiment: Path) -> "Line | None":

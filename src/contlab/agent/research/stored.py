@@ -2,7 +2,7 @@
 
 from contlab.agent.research.budget import Budget
 from contlab.agent.research.records import KIND, Idea, State, Waiting
-from contlab.errors import ConflictError, NotFoundError, StoreError
+from contlab.errors import ConflictError, NotFoundError
 from contlab.registry import Run, RunFilter, Store, Table
 
 
@@ -10,8 +10,7 @@ class Night:
     def __init__(self, store: Store, run: Run) -> None:
         self.store, self.run, self.run_id = store, run, run.run_id
         self._ideas = Table(store, run.run_id, "ideas", Idea)
-        if run.params["version"] > State.model_fields["version"].default:
-            raise StoreError(f"Run {run.run_id} was made by a newer contlab. Upgrade to open it.")
+        run.check_version(run.params["version"], State.model_fields["version"].default)
         self._states = Table(store, run.run_id, "research", State)
         self.state = self._states.get("state") or State.model_validate(run.params)
 

@@ -31,7 +31,7 @@ class ServerError(Exception):
 
 class McpToolbox:
     def __init__(self, source: Source, key_env: str | None) -> None:
-        self._source, self._key_env = source, key_env
+        self._source = source
         self._key = settings.get(key_env) if key_env else None
         if key_env and not self._key:
             raise InputError(f"--mcp-key-env names {key_env}, which is not set.")
