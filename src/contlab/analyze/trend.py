@@ -21,6 +21,7 @@ from contlab.evaluation.baseline import is_partial
 from contlab.evaluation.stored import KINDS, Evaluation
 from contlab.registry import Run, RunFilter, Status, Store
 from contlab.stats import Interval
+from contlab.system.paths import expanded
 
 Params = Mapping[str, Any]
 Source = tuple[str, str]
@@ -140,7 +141,7 @@ def _source(store: Store, runs: list[Run], file: Path | None) -> Source:
         raise NotFoundError(f"There is no such comparison in {store.home} yet.")
     if file is None:
         return known[0]
-    wanted = file.expanduser().resolve()
+    wanted = expanded(file).resolve()
     for source in known:
         if source[1] == str(file) or (store.home.resolve() / source[1]).resolve() == wanted:
             return source

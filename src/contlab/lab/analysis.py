@@ -21,6 +21,7 @@ from contlab.lab.failures import SelectionOptions
 from contlab.lab.runs import find_whole
 from contlab.options import BaseOptions, Plain, RunOptions, validated
 from contlab.registry import Run, RunFilter, Store
+from contlab.system.paths import expanded
 from contlab.training.diff import TrainingDiff
 from contlab.training.diff import diff as diff_training
 from contlab.training.stored import KINDS as TRAINING_KINDS
@@ -182,7 +183,7 @@ def export(store: Store, options: ExportOptions) -> Exported:
     """Give a comparison's results, or the write-up of a training run, a lineage or a sweep."""
     made, pieces = export_pieces(store, options)
     if options.out:
-        path = options.out.expanduser()
+        path = expanded(options.out)
         with (
             explained(f"{path} cannot be written"),
             path.open("w", encoding="utf-8", newline="") as file,
@@ -202,7 +203,7 @@ def export_pieces(store: Store, options: ExportOptions) -> tuple[Exported, Itera
     if run.kind in KINDS:
         evaluation = Evaluation(store, run)
         dataset = evaluation.plan.dataset.path
-        if dataset and out and out.expanduser().resolve() == (store.home / dataset).resolve():
+        if dataset and out and expanded(out).resolve() == (store.home / dataset).resolve():
             raise InputError(f"{out} is this run's dataset. Choose another file for --out.")
         return made, exports.export(evaluation, format, file=bool(out))
     if format != "md" and format != "html":

@@ -16,6 +16,7 @@ from contlab.evaluation.drafts import Draft
 from contlab.evaluation.plan import Baseline
 from contlab.evaluation.stored import Evaluation
 from contlab.registry import Store, open_store
+from contlab.system.paths import expanded
 from contlab.workspace import as_text
 
 PREVIOUS = "previous"
@@ -34,7 +35,7 @@ def opened(store: Store, ref: str, newer: Evaluation | None = None) -> Iterator[
         from contlab.evaluation.imported.importing import read_baseline
 
         with TemporaryDirectory() as home, open_store("sqlite", Path(home)) as scratch:
-            yield read_baseline(scratch, Path(ref).expanduser(), newer)
+            yield read_baseline(scratch, expanded(ref), newer)
     elif newer and ref.lower() == PREVIOUS:
         yield previous(newer)
     else:
