@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from contlab.errors import InputError, suggest
 from contlab.evaluation.datasets.rows import as_text, parse_json
@@ -14,6 +13,7 @@ from contlab.evaluation.stored import cell_key, reply_key
 from contlab.models.calls import Reply
 from contlab.models.reasoning import split_thinking
 from contlab.models.stored import stored_source
+from contlab.system.paths import expanded
 
 
 def reply_columns(variants: Iterable[Variant]) -> tuple[str, ...]:
@@ -34,7 +34,7 @@ class GivenReplies:
         for number, variant in enumerate(variants):
             match stored_source(variant.model):
                 case ("file", path):
-                    self._files[variant.name] = file = ReplyFile.read(Path(path).expanduser())
+                    self._files[variant.name] = file = ReplyFile.read(expanded(path))
                     self._sources[number] = file.rows_for
                 case ("column", name):
                     self._sources[number] = _in_column(name.strip().lower())

@@ -14,7 +14,7 @@ from contlab.evaluation.options import named_models
 from contlab.evaluation.plan import Variant
 from contlab.models import imports
 from contlab.models.sources import is_own
-from contlab.system.paths import relative
+from contlab.system.paths import expanded, relative
 
 _NO_PATHS = ("prompt", "system", "rubric_text", "params", "input", "target", "tags", "name", "http")
 _NAMED = re.compile(r"(?i)((?:[\w@ -]+=)?(file/|local/|hf/)?)([^\n]{1,1000})")
@@ -88,5 +88,5 @@ class _Move:
         return lead + self._path(name) if exists else given
 
     def _path(self, name: str | Path) -> str:
-        is_absolute = Path(name).expanduser().is_absolute()
+        is_absolute = expanded(name).is_absolute()
         return str(name) if is_absolute else relative(self.source / name, self.to)

@@ -8,6 +8,7 @@ from typing import Generic, Protocol, TypeVar
 from contlab import settings, workspace
 from contlab.errors import InputError, NotFoundError, suggest
 from contlab.generate.templates import Template
+from contlab.system.paths import expanded
 
 SHIPPED = Path(__file__).with_name("shipped")
 
@@ -57,7 +58,7 @@ class Catalog(Generic[E]):
     def find(self, name: str, folder: Path = Path()) -> E:
         """By id, or by the path of a file."""
         is_path = name.lower().endswith(_SUFFIXES) or "/" in name
-        return self._open(folder / Path(name).expanduser()) if is_path else self.named(name)
+        return self._open(folder / expanded(name)) if is_path else self.named(name)
 
     def _open(self, path: Path) -> E:
         if path.is_file() and not (is_shipped(path) or workspace.may_read(path)):

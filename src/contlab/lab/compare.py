@@ -37,6 +37,7 @@ from contlab.options import BaseOptions, Plain, RunOptions, validated
 from contlab.registry import RunFilter, Store
 from contlab.registry.provenance import state_of
 from contlab.registry.records import RunLabels
+from contlab.system.paths import expanded
 
 if TYPE_CHECKING:
     from contlab.analyze.finishing import Finished
@@ -87,7 +88,7 @@ def _opened(options: _Given) -> Iterator[_Given | CompareOptions]:
     if not eval_file.is_eval_file(options.dataset) or options._eval_file:
         yield options
         return
-    path = Path(str(options.dataset)).expanduser()
+    path = expanded(str(options.dataset))
     written, path = eval_file.read(path, CompareOptions), path.parent.resolve() / path.name
     flags = {name: getattr(options, name) for name in options.model_fields_set}
     given = moved(flags, Path.cwd(), path.parent)

@@ -5,7 +5,6 @@ import hashlib
 import inspect
 from collections.abc import Callable, Mapping
 from numbers import Real
-from pathlib import Path
 from typing import Any, cast
 
 from contlab.errors import InputError
@@ -13,6 +12,7 @@ from contlab.evaluation.plan import MetricSpec
 from contlab.models import imports
 from contlab.models.function import call
 from contlab.models.sources import source_text
+from contlab.system.paths import expanded
 from contlab.verifiers import VerifierError
 
 Function = Callable[..., Any]
@@ -37,7 +37,7 @@ def described(function: Function | str) -> MetricSpec:
     """By its own source alone: an edit to an application in the same file is no change."""
     if isinstance(function, str):
         file, _, name = function.rpartition(":")
-        place = f"{Path(file).expanduser().resolve()}:{name}" if file.endswith(".py") else function
+        place = f"{expanded(file).resolve()}:{name}" if file.endswith(".py") else function
         return described(loaded(function)).model_copy(update={"reference": place})
     source = source_text(function)
     name = str(getattr(function, "__name__", type(function).__name__)).strip("<>")

@@ -13,6 +13,7 @@ from contlab.errors import InputError
 from contlab.models.local import sources
 from contlab.models.local.cache import digest
 from contlab.models.local.sources import CONFIG, ModelFiles, ShardIndex
+from contlab.system.paths import expanded
 
 ADAPTER_CONFIG = "adapter_config.json"
 _VOCABULARY = re.compile(r"(tokenizer|vocab|tekken)\.json|vocab\.txt|[^/]*\.(model|tiktoken)")
@@ -65,7 +66,7 @@ def find(name: str) -> Checkpoint:
 
 
 def _folder(name: str) -> Path | None:
-    path = Path(name).expanduser()
+    path = expanded(name)
     if path.is_file():
         raise InputError(f"hf/{name} is one file. Name the folder that holds the model.")
     return _model_in(name, path.resolve()) if path.is_dir() else None
@@ -103,7 +104,7 @@ def _base_of(name: str, adapter: Path) -> Path:
 
 def _named_by(folder: Path, name: str) -> Path | None:
     """A relative path is from wherever the training ran: here, or above what it saved."""
-    places = (start / Path(name).expanduser() for start in (Path(), folder, *folder.parents))
+    places = (start / expanded(name) for start in (Path(), folder, *folder.parents))
     found = next((p for p in places if (p / CONFIG).is_file() and p.resolve() != folder), None)
     if found and not _may_read(found):
         raise InputError(f"{name} is not inside the workspace.")

@@ -14,6 +14,7 @@ from tqdm import tqdm  # type: ignore[import-untyped]
 from contlab import progress, settings
 from contlab.errors import InputError
 from contlab.models.calls import DownloadError
+from contlab.system.paths import expanded
 
 CONFIG = "config.json"
 GENERATION_CONFIG = "generation_config.json"
@@ -118,7 +119,7 @@ def _unsupported(name: str, reason: str) -> InputError:
 
 
 def _folder(name: str) -> Path | None:
-    path = Path(name).expanduser()
+    path = expanded(name)
     if name and path.is_dir():
         return path
     if path.is_file():
