@@ -25,6 +25,9 @@ _OPENINGS: dict[Tool, re.Pattern[bytes]] = {
     "lm-eval": re.compile(rb'\W*results": ?\{\s*"[^"]+": ?\{[^{}]*"(alias|\w+_stderr,[^"]+)":'),
 }
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+# What comes along from a chat or a README. Left in, the file would pass for printed output.
+_ASIDES = ("```", "//")
+_OPENING_ASIDES = re.compile(r"\A(?:\s*+(?:```|//).*+)++")
 _HEADER_LINES = 10
 
 
@@ -76,13 +79,18 @@ def _tool_of_json(path: Path, *_version: int) -> Tool | None:
 def first_row(path: Path) -> dict[str, Any] | None:
     """The first line, if that is a whole object."""
     with suppress(InputError):
-        row = parse(next(filter(str.strip, tabular.lines(path)), ""), "")
+        row = parse(next(filter(is_data, tabular.lines(path)), ""), "")
         return row if isinstance(row, dict) else None
     return None
 
 
+def is_data(line: str) -> bool:
+    return bool(text := line.lstrip()) and not text.startswith(_ASIDES)
+
+
 def load(path: Path) -> Any:
-    return parse(yamlfile.read_text(path, MAX_BYTES), str(path))
+    text = _OPENING_ASIDES.sub("", yamlfile.read_text(path, MAX_BYTES))
+    return parse(text.rstrip().removesuffix("```"), str(path))
 
 
 def parse(text: str, place: str) -> Any:

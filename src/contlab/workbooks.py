@@ -15,6 +15,12 @@ from contlab.errors import InputError
 
 MAX_UNPACKED_BYTES = 256 * 2**20  # a small archive may unpack to gigabytes
 
+_LAST_ROW = 2**20  # Excel's; openpyxl would fill in every row up to a later one
+# openpyxl has no error of its own for a part that holds what the format does not allow.
+_DAMAGE = (
+    *(BadZipFile, ZlibError, EOFError, OSError, RuntimeError, SyntaxError),
+    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
+)
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")
 _DIGITS_SHOWN = re.compile(r"(0+)(?:\.(0+))?")
 
@@ -39,7 +45,7 @@ def read_sheet(path: Path, known: tabular.Known) -> Iterator[tabular.TextTable]:
             if not tables:
                 raise InputError(f"{path} is empty.")
             yield max(tables, key=lambda table: sum(known(n.lower()) for n in table.header[1]))
-    except (BadZipFile, ZlibError, KeyError, OSError, SyntaxError, ValueError) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"{path} cannot be read as a workbook ({error}). "
             "Save it again as .xlsx, with no password."
@@ -59,6 +65,8 @@ def _rows(path: Path, values: Any, formulas: Any) -> Iterator[tabular.Row]:
     for sheet in (values, formulas):
         sheet.reset_dimensions()  # some programs write them wrongly
     for line, (cells, sources) in enumerate(zip(values.rows, formulas.rows, strict=True), 1):
+        if line > _LAST_ROW:
+            raise ValueError(f"it has a row past {_LAST_ROW:,}")
         for cell, source in zip(cells, sources, strict=True):
             if source.data_type == "f" and cell.value is None and cell.data_type != "str":
                 raise InputError(

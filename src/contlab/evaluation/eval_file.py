@@ -95,6 +95,7 @@ class _Reader:
 
     def values(self) -> dict[str, Any]:
         document = yamlfile.parse(self._text, object, self._source)
+        yamlfile.refuse_nul(self._text, self._source)
         if not isinstance(document, dict):
             raise InputError(
                 f"{self._source} must hold keys such as `dataset` and `models`. A dataset cannot "

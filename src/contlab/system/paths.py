@@ -19,6 +19,11 @@ _PATIENCE_SECONDS = 5
 _PAUSE_SECONDS = 0.005
 
 
+def expanded(name: str | Path) -> Path:
+    """With `~` as the home folder. A name such as Excel's `~$data.xlsx` stays as it is."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
 def relative(path: str | Path, start: str | Path) -> str:
     """With `/` on every system. In full if it is on another drive, to which no `..` leads."""
     try:

@@ -86,7 +86,7 @@ def converted(
                     yield at, Cells(made) if type(found) is Cells else made
             except InputError as error:
                 yield at, error
-            except (AttributeError, LookupError, TypeError, ValueError) as error:
+            except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
                 yield at, _foreign(found, preset, error)
 
 

@@ -68,7 +68,9 @@ class Columns:
             raise InputError(f"two columns have one name, among {_listed(row)}. Rename one.")
         given = self._take_replies(values) if self.replies else {}
         if len(self._fields) > 1 and values.keys() >= {*self._fields}:
-            values[self._targets[0]] = {name: values.pop(name) for name in self._fields}
+            values[self._targets[0]] = {
+                name: values.pop(name) for name in dict.fromkeys(self._fields)
+            }
         roles = self._roles(values, row, needs_input and not self.asks_nothing)
         item = Item(label(as_text(values.get("id"))), "", None, columns=roles, given=given)
         roles |= {"id": "id"} if item.id else {}

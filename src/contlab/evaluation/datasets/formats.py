@@ -7,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from contlab import tabular
-from contlab.errors import InputError
+from contlab.errors import InputError, explained
 from contlab.evaluation.datasets import compressed
 from contlab.evaluation.datasets.json_files import json_rows
 from contlab.evaluation.datasets.rows import Cells, Rows
@@ -20,8 +20,9 @@ Reader = Callable[[Path, tabular.Known], Rows]
 
 def reader_for(path: Path, header: Sequence[str] = ()) -> Reader:
     """`header` names the columns of a CSV file that does not name them itself."""
-    if not path.is_file():
-        raise InputError(f"{path} is {'not a file' if path.exists() else 'not there'}.")
+    with explained(f"{path} cannot be read"):
+        if not path.is_file():
+            raise InputError(f"{path} is {'not a file' if path.exists() else 'not there'}.")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 2**30} GB. Split it.")
     is_packed = path.suffix.lower() in compressed.SUFFIXES

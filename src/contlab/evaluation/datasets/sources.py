@@ -21,6 +21,7 @@ from contlab.evaluation.datasets.dataset import MAX_ITEMS, Dataset
 from contlab.evaluation.datasets.formats import reader_for
 from contlab.evaluation.datasets.rows import Rows, as_json
 from contlab.evaluation.presets import Preset, Scoring, built_in, find_preset
+from contlab.system.paths import expanded
 
 _BUILTIN_FOLDER = Path(__file__).parents[1] / "builtin"
 _PATH = re.compile(r"hf://(?:datasets/)?([\w.-]+/[\w.-]+)(?:@(refs/convert/\w+|[^/]+))?(?:/(.*))?")
@@ -51,7 +52,7 @@ def open_dataset(
     if name.startswith("hf://"):
         return _on_hub(_HubPath.parse(name), columns, chosen)
     if isinstance(source, str | Path) and not name.startswith("builtin:"):
-        return _on_disk(workspace.as_text(source), Path(source).expanduser(), columns, chosen)
+        return _on_disk(workspace.as_text(source), expanded(source), columns, chosen)
     plain = _builtin(name, columns) if name else _in_memory("the given rows", source, columns)
     if chosen is None:
         return plain

@@ -55,13 +55,15 @@ _FINISHES: dict[str | None, Finish] = {
 }
 _DEFUSED = re.compile(f"'(?={FORMULA})")
 _TIDIED = BeforeValidator(lambda word: str(word).strip().lower())
+_Figure = Annotated[float, Field(gt=-logs.LARGEST, lt=logs.LARGEST)]
+_Tokens = Annotated[int, Field(ge=0, lt=logs.MOST_TOKENS)]
 
 
 class _Usage(BaseModel):
-    latency: float | None = None
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cost: float | None = None
+    latency: _Figure | None = None
+    input_tokens: _Tokens | None = None
+    output_tokens: _Tokens | None = None
+    cost: _Figure | None = None
     cached: bool = False
     finish: Finish | None = None
 
@@ -80,10 +82,10 @@ class _Row(BaseModel, coerce_numbers_to_str=True):
     reason: str | None = None
     cluster: str | None = None
     tags: dict[str, str] = {}
-    dimensions: dict[str, float] = {}
+    dimensions: dict[str, _Figure] = {}
     transcript: list[dict[str, Any]] = []
     item_hash: str | None = None
-    metrics: dict[str, float | list[float] | None] = {}
+    metrics: dict[str, _Figure | list[_Figure] | None] = {}
     label: tuple[str, str] | None = None
     usage: list[_Usage] = []
     contexts: list[Any] | None = None
@@ -125,8 +127,14 @@ def _rows(path: Path) -> Iterator[_Row]:
             problem = error.errors()[0]
             column = f"`{problem['loc'][0]}`: " if problem["loc"] else ""
             raise InputError(f"{place}: {column}{problem['msg']}. Export the run again.") from None
+        if not all(map(_can_be_shown, (read.input, read.item.input if read.item else None))):
+            raise InputError(f"{place}: `input` has no last message. Export the run again.")
         if read.status == "scored" and read.passed is None and read.score is None:
             raise InputError(f"{place}: it is scored, but has no verdict. Export the run again.")
+
+
+def _can_be_shown(asked: str | list[Message] | None) -> bool:
+    return not isinstance(asked, list) or (bool(asked) and isinstance(text_of(asked[-1]), str))
 
 
 def _table_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -111,7 +111,7 @@ def _log(path: Path, header: Json, samples: Iterable[Json], metric: str | None) 
 def _item(sample: Json, task: str, cluster: str | None) -> Item:
     asked, target, metadata = sample["input"], sample.get("target"), sample.get("metadata") or {}
     item = Item(str(sample["id"]), "", None, tags=logs.tags_of(metadata) | {"task": task})
-    item.input = _text(asked, sample) if isinstance(asked, str) else _messages(asked, sample)
+    item.input = _text(asked, sample) if isinstance(asked, str) else _messages(asked, sample) or ""
     answers = [each for each in (target if isinstance(target, list) else [target]) if each]
     if len(answers) > 1:
         item.target, item.listed = as_text(answers), "value"
@@ -183,10 +183,12 @@ def _reply(sample: Json, model: str) -> Reply:
             ToolCall(call["id"], call["function"], to_json(call["arguments"]).decode())
             for call in message.get("tool_calls") or []
         ),
-        input_tokens=usage.get("input_tokens", 0) + cached + written if usage else None,
-        output_tokens=usage.get("output_tokens"),
-        cached_tokens=cached,
-        reasoning_tokens=usage.get("reasoning_tokens") or 0,
+        input_tokens=logs.tokens(usage.get("input_tokens", 0) + cached + written)
+        if usage
+        else None,
+        output_tokens=logs.tokens(usage.get("output_tokens")),
+        cached_tokens=logs.tokens(cached) or 0,
+        reasoning_tokens=logs.tokens(usage.get("reasoning_tokens")) or 0,
         cost=logs.number(usage.get("total_cost")),
         latency=logs.number(sample.get("working_time") if generated > 1 else output.get("time"))
         or 0.0,

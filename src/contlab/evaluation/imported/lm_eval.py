@@ -15,6 +15,7 @@ from contlab.evaluation.records import Item
 from contlab.models.calls import Reply
 
 _STAMP = r"_\d{4}-\d\d-\d\dT[\d.:-]+"
+_JSON = ".[jJ][sS][oO][nN]"
 _SAMPLES_NAME = re.compile(rf"(?:samples_)?(.+?)({_STAMP})?")
 _NUMBER = re.compile(r"-?\d{1,9}\.\d+(e-?\d+)?")
 _MODEL_ARGUMENTS = ("peft", "delta", "pretrained", "model", "path", "engine")
@@ -37,7 +38,7 @@ def read(path: Path, metric: str | None = None) -> Log:
             tasks[task] = cells
     if not tasks:
         raise NoSamplesError(
-            f"{path} has no samples files beside it, so there is nothing to compare. "
+            f"{path} has no file beside it that holds samples, so there is nothing to compare. "
             "Run lm-eval again with --log_samples."
         )
     name = next(iter(tasks)) if len(tasks) == 1 else _title(totals, tasks)
@@ -65,7 +66,7 @@ def results_file(path: Path) -> Path | None:
     if path.suffix.lower() == ".json" and "doc_id" not in (eval_logs.first_row(path) or {}):
         return path if isinstance(eval_logs.load(path), dict) else None
     stamp = re.search(_STAMP, path.stem)
-    names = path.parent.glob(f"*{stamp[0]}.json" if stamp else "results.json")
+    names = path.parent.glob(f"*{stamp[0]}{_JSON}" if stamp else f"results{_JSON}")
     found = (p for p in sorted(names) if workspace.may_read(p) and not p.name.startswith("samples"))
     return next((each for each in found if eval_logs.tool_of(each) == "lm-eval"), None)
 
@@ -80,7 +81,7 @@ def _samples(path: Path, source: Path | None, totals: Json) -> Iterator[tuple[st
     else:
         stamp = re.search(_STAMP, path.stem)
         found: dict[str, list[Path]] = {}
-        for file in sorted(path.parent.glob(f"*{stamp[0] if stamp else ''}.json*")):
+        for file in sorted(path.parent.glob(f"*{stamp[0] if stamp else ''}{_JSON}*")):
             if file != path and workspace.may_read(file) and (task := _task(file, known)) in known:
                 found.setdefault(task, []).append(file)
         # Without a time in their names, two files of one task may be of two models.

@@ -23,6 +23,8 @@ from contlab.registry import Status
 CONTEXT = "context"
 """In `Item.script`: a hash of what sets the item apart beyond its text, such as its files."""
 
+LARGEST = 1e100  # of a figure; a variance of larger ones would overflow
+MOST_TOKENS = 2**53
 _LONGEST_TAG = 64  # characters; longer text is no label to slice by
 _LONGEST_MESSAGE = 2000
 _SECRET_NAME = re.compile(r"(api.?key|[_-]key|token|secret|password|authorization)$", re.IGNORECASE)
@@ -85,12 +87,16 @@ def rows(path: Path) -> Iterator[tuple[str, Any]]:
         yield from ((f"{path}, row {at}", row) for at, row in enumerate(eval_logs.load(path), 1))
         return
     for number, line in enumerate(tabular.lines(path), 1):
-        if line.strip():
+        if eval_logs.is_data(line):
             yield (place := f"{path}, line {number}"), eval_logs.parse(line, place)
 
 
 def number(value: Any) -> float | None:
-    return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
+    return float(value) if isinstance(value, int | float) and abs(value) < LARGEST else None
+
+
+def tokens(value: Any) -> int | None:
+    return int(value) if isinstance(value, int | float) and 0 <= value < MOST_TOKENS else None
 
 
 def tags_of(values: Mapping[str, Any] | None) -> dict[str, str]:

@@ -189,8 +189,8 @@ def _result(row: Json, name: str, sample: int) -> Result:
     reply = logs.reply_of(
         as_text(response.get("output")),
         response.get("finishReason"),
-        input_tokens=usage.get("prompt"),
-        output_tokens=usage.get("completion"),
+        input_tokens=logs.tokens(usage.get("prompt")),
+        output_tokens=logs.tokens(usage.get("completion")),
         cost=logs.number(response.get("cost", row.get("cost") or None)),
         latency=0.0 if response.get("cached") else (logs.number(row.get("latencyMs")) or 0) / 1000,
     )

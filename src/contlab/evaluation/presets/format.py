@@ -22,7 +22,7 @@ Converter = Callable[[Row, str], Row | None]
 Scoring = Literal["generate", "loglikelihood"]
 Text = Annotated[str, Field(min_length=1)]
 Column = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
-Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$", max_length=100)]
 
 _listed = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
@@ -83,7 +83,7 @@ class Preset(Form):
     download: Annotated[str, Field(pattern=r"^hf://datasets/[\w.-]+/[\w.-]+/.+$")] | None = None
     header: list[Column] = []
     """The columns of a CSV file that has no header."""
-    join: Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)?$")] | None = None
+    join: Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)?$", max_length=100)] | None = None
     """More columns for each id: in FOLDER/FILE beside the file, or under its own name in FOLDER."""
     id: Annotated[list[Column], _listed] = ["question_id", "task_id", "key", "id"]
     """The first of these that a row has, else its number from 0."""

@@ -38,6 +38,7 @@ _NEVER_A_LOG = (".jpg", ".jpeg", ".png", ".bmp", ".wav", ".npy", ".xml", ".py", 
 _EVALUATIONS = "The logs of Inspect, promptfoo and lm-eval are read as comparisons."
 _OUTPUTS_SAMPLED = 20
 _NAMED = 3
+_LAST_DATE = 2**33  # in the year 2242; a later time is in another unit, or is damage
 _ABANDONED = 7 * 86_400  # seconds; longer than any evaluation or wait in a queue
 
 
@@ -185,7 +186,8 @@ def _found(run: Candidate, beside: Sequence[Path] = ()) -> Found:
     beside = [*beside, *(each.source.anchor for each in printouts)]
     outputs.add_outcome(log, run.written, beside)
     log.reading.files = [workspace.as_text(file) for file in source.files]
-    log.reading.modified = log.reading.modified or run.written
+    is_dated = 0 < (log.reading.modified or 0) < _LAST_DATE
+    log.reading.modified = log.reading.modified if is_dated else run.written
     _end_abandoned(log.reading)
     log.params = hyperparameters.gather(source, log)
     if len(beside) == 1 and not log.params:

@@ -8,6 +8,7 @@ from typing import Any
 
 from contlab import tabular, workspace
 from contlab.training.log import Log, LogFiles, NotALogError, Sheet
+from contlab.training.readers.hyperparameters import is_simple
 from contlab.training.readers.jsonlines import CUT_SHORT, parse_document
 from contlab.training.stored import Outcome
 
@@ -68,7 +69,8 @@ def _card_settings(card: Path) -> dict[str, str]:
 
 
 def _facts(state: dict[str, Any]) -> dict[str, Any]:
-    facts = {name: state[name] for name in _FACTS if state.get(name) is not None}
+    given = {name: state[name] for name in _FACTS if state.get(name) is not None}
+    facts = {name: value for name, value in given.items() if is_simple(value)}
     if best := _CHECKPOINT.search(str(state.get("best_model_checkpoint"))):
         facts["best_step"] = int(best[1])
     return facts

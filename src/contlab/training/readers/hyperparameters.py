@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from contlab import settings, workspace, yamlfile
+from contlab import settings, tabular, workspace, yamlfile
 from contlab.errors import InputError
 from contlab.training.log import Log, LogFiles
 from contlab.training.readers import naming
@@ -41,6 +41,7 @@ _MOST = 500  # a record stays small, even beside a whole model config
 _LONGEST_TEXT = 300  # room for a path, and not for a dumped object
 _LONGEST_LITERAL = 8192
 _DEEPEST = 16
+_LARGEST = 1e300
 
 
 def is_settings(file: Path) -> bool:
@@ -102,7 +103,7 @@ def _read(file: Path, log: Log) -> dict[Any, Any]:
             return tomllib.loads(text)
         # Python tags, as Lightning writes for paths and tuples, are dropped: the data stays.
         found = yamlfile.parse(re.sub(r"!!python/\S+", "", text), _ANY, file.name)
-    except (InputError, tomllib.TOMLDecodeError, RecursionError) as error:
+    except (InputError, ValueError, RecursionError) as error:
         log.reading.note("hyperparameters_unread", f"Settings were left out. {error}")
         return {}
     match found:
@@ -121,11 +122,11 @@ def _flat(values: Mapping[Any, Any], prefix: str = "", depth: int = 0) -> Iterat
         if isinstance(value, dict) and "value" in value and set(value) <= {"value", "desc"}:
             value = value["value"]  # as W&B wraps it
         name, value = prefix + str(key).replace("/", "."), _typed(value)
-        if str(key).startswith("_") and key != "_target_":
+        if (str(key).startswith("_") and key != "_target_") or not tabular.is_unicode(name):
             continue
         if isinstance(value, dict) and depth < _DEEPEST:
             yield from _flat(value, f"{name}.", depth + 1)
-        elif _is_simple(value):
+        elif is_simple(value):
             yield name, value
         elif _is_short_list(value):
             yield name, list(value)
@@ -150,8 +151,15 @@ def _resolved(value: Any, flat: Mapping[str, Any]) -> Any:
     return flat.get(reference[1], value) if reference else value
 
 
-def _is_simple(value: Any) -> bool:
-    return value is None or isinstance(value, int | float | str)
+def is_simple(value: Any) -> bool:
+    """What cannot be stored, or is too large to compute with, is no setting."""
+    if isinstance(value, str):
+        return tabular.is_unicode(value)
+    return value is None or _is_number(value)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, float) or (isinstance(value, int) and abs(value) < _LARGEST)
 
 
 def _is_short_list(value: Any) -> bool:
@@ -161,6 +169,6 @@ def _is_short_list(value: Any) -> bool:
 
 
 def _is_number_or_name(value: Any) -> bool:
-    return isinstance(value, int | float) or (
+    return _is_number(value) or (
         isinstance(value, str) and value.isidentifier() and len(value) < 24
     )

@@ -71,6 +71,11 @@ def _read_file(file: Path) -> Log:
         raise NotALogError(f"{file} is a pickle, which could run code, so it is never loaded.")
     if "\0" in head and printed.is_output(file) and not _WIDE_TEXT.search(head):
         return printed.read(source)
+    if _WIDE_TEXT.search(head):
+        raise NotALogError(
+            f"{file} is not UTF-8 text. If Windows PowerShell's `>` wrote it, convert it there: "
+            "`Get-Content FILE | Set-Content -Encoding utf8 NEW_FILE`."
+        )
     if "\0" in head or not first:
         raise NotALogError(f"{file} is {'not UTF-8 text' if first else 'empty'}.")
     is_json = first.startswith("{") or re.match(r"\[\s*(\{|$)", first)

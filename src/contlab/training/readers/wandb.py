@@ -29,16 +29,17 @@ _BLOCK = 32_768
 _CHUNK = struct.Struct("<IHB")  # checksum, length and kind; the file's own header is as long
 _DAMAGED, _WHOLE, _FIRST, _LAST = 0, 1, 2, 4
 _LARGEST_RECORD = 2**28
+# Text is declared as bytes, which protobuf would give anyway for text that is not UTF-8.
 _MESSAGES = {
-    "Item": "1 string key, 2 string* nested_key, 5 sint64 integer, 6 double number, "
-    "16 string value_json",
+    "Item": "1 bytes key, 2 bytes* nested_key, 5 sint64 integer, 6 double number, "
+    "16 bytes value_json",
     "Items": "1 Item* items",
     "Step": "1 int64 num",
     "Time": "1 int64 seconds, 2 int32 nanos",
     "History": "1 Item* items, 2 Step step",
     "Output": "3 bytes line",
-    "Metric": "4 string step_metric",
-    "Run": "4 Items config, 8 string display_name, 17 Time start_time",
+    "Metric": "4 bytes step_metric",
+    "Run": "4 Items config, 8 bytes display_name, 17 Time start_time",
     "Exit": "1 int32 exit_code, 3 bool not_complete",
     "Record": "2 History history, 3 Items summary, 4 Output output, 5 Items config, "
     "12 Metric metric, 13 Output output_raw, 17 Run run, 18 Exit exit",
@@ -67,7 +68,7 @@ def _name_and_start(file: Path) -> tuple[str, float | None]:
         for record in islice(_records(file, Log()), _RECORDS_BEFORE_RUN):
             if record.HasField("run"):
                 start = record.run.start_time
-                return str(record.run.display_name), start.seconds + start.nanos / 1e9 or None
+                return _text(record.run.display_name), start.seconds + start.nanos / 1e9 or None
     return "", None
 
 
@@ -80,7 +81,7 @@ def read(source: LogFiles) -> Log:
             run.take(record)
     run.add_summary()
     log = run.sheet.log(counted_by=run.step_column())
-    lines = b"".join(run.output).decode(errors="replace").split("\n")
+    lines = _text(b"".join(run.output)).split("\n")
     if not log.size and len(run.output) < _OUTPUT_KEPT:
         shown = printed.read_lines(lines)
         log = shown if any(map(tables.METRIC_NAME.search, shown.points)) else log
@@ -127,7 +128,7 @@ class _Run:
                 case "output" | "output_raw":
                     self.output.append(message.line)
                 case "metric" if message.step_metric:
-                    self.step_metrics.append(message.step_metric)
+                    self.step_metrics.append(_text(message.step_metric))
                 case "exit":
                     self.exit = message
 
@@ -184,13 +185,17 @@ def _measured(row: dict[str, Any]) -> dict[str, Any]:
 def _values(message: Any, joint: str) -> dict[str, Any]:
     values = {}
     for item in message.items:
-        name = item.key or joint.join(item.nested_key)
+        name = _text(item.key or joint.encode().join(item.nested_key))
         if item.value_json:
             with suppress(ValueError):
                 values[name] = from_json(item.value_json)
         elif item.HasField("number") or item.HasField("integer"):
             values[name] = item.number or item.integer
     return values
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="replace")
 
 
 def _records(file: Path, log: Log) -> Iterator[Any]:
