@@ -18,6 +18,8 @@ def test_it_has_a_kind_of_its_own_everywhere(store, cli):
     for kind, items in {"call_error": ["q2"], "not_asked": ["q3", "q4"]}.items():
         listed = cli("failures", "latest", "--kind", kind, "--json").json["failures"]
         assert [(each["item_id"], each["kind"]) for each in listed] == [(i, kind) for i in items]
+    for command in ("show", "failures"):
+        assert "higher --max-cost: contlab resume" in cli(command, "latest").out
     assert grid(run, GridFilter(view="errors")).positions == [2]
     rows = map(json.loads, cli("export", "latest", "--format", "jsonl").out.splitlines())
     assert [row["kind"] for row in rows][2:] == ["call_error", "not_asked", "not_asked"]

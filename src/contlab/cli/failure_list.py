@@ -11,7 +11,7 @@ from contlab.analyze.names import ShortNames
 from contlab.analyze.wording import count, excerpt, percent
 from contlab.cli.output import print_next
 from contlab.cli.patterns import print_patterns
-from contlab.cli.report_parts import print_legend
+from contlab.cli.report_parts import RAISE_THE_LIMIT, print_legend
 from contlab.terminal import labelled, out, plain, print_prose, print_table
 
 _LONGEST_TEXT = 300
@@ -49,11 +49,7 @@ def _next_steps(found: Failures, filters: list[str]) -> Iterator[tuple[str, ...]
     if (seen := found.offset + len(found.failures)) < found.total:
         yield "More", "failures", found.run_id, *filters, f"--offset={seen}"
     if found.errors:
-        yield (
-            "Retry the errors" if found.errors > found.not_asked else "Ask the rest",
-            "resume",
-            found.run_id,
-        )
+        yield RAISE_THE_LIMIT if found.not_asked else "Retry the errors", "resume", found.run_id
     if found.total > found.errors:
         yield "Keep them, to try a fix", "cohort", "save", found.run_id, *filters
 

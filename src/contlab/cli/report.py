@@ -8,7 +8,7 @@ from contlab.analyze.figures import Breakdown, ModelReport, Pair, Rate, Slice
 from contlab.analyze.report import Report
 from contlab.analyze.wording import Metric, count
 from contlab.cli.output import print_next
-from contlab.cli.report_parts import print_legend, print_tables, print_warnings
+from contlab.cli.report_parts import RAISE_THE_LIMIT, print_legend, print_tables, print_warnings
 from contlab.models.stored import stored_source
 from contlab.terminal import out, print_prose, print_table, print_title
 
@@ -322,7 +322,8 @@ def _next_step(report: Report) -> None:
     if report.status in ("running", "queued"):
         print_next("Still running. Look again", "show", run)
     elif _can_finish(report, codes):
-        print_next("Finish it", "resume", run)
+        is_capped = any(model.not_asked for model in report.models)
+        print_next(RAISE_THE_LIMIT if is_capped else "Finish it", "resume", run)
     elif report.rescore_with:
         print_next("Score it again, free", "rescore", run, "--verifier", report.rescore_with)
     elif report.stopping and report.stopping.calls_saved:

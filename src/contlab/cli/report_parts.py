@@ -7,6 +7,8 @@ from contlab.analyze.figures import Notice
 from contlab.analyze.names import ShortNames
 from contlab.terminal import WIDEST_PROSE, columns, labelled, out, plain, print_line, print_prose
 
+RAISE_THE_LIMIT = "Ask the rest, adding a higher --max-cost"  # a resumed run keeps its limit
+
 
 def print_tables(made: Iterable[tables.Table]) -> None:
     for table in (table for table in made if table.columns):
