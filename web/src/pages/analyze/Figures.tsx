@@ -106,7 +106,7 @@ export const testColumns = (): Column<Pair>[] => [
   ],
 ];
 
-export function pairColumns(pairs: Pair[], metric: Metric): Column<Pair>[] {
+function pairColumns(pairs: Pair[], metric: Metric): Column<Pair>[] {
   const widest = Math.max(0.01, ...pairs.flatMap((pair) => pair.interval.map(Math.abs)));
   return [
     [t("Won:lost"), (row) => `${count(row.a_only)}:${count(row.b_only)}`, "number"],

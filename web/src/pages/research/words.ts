@@ -26,7 +26,7 @@ export const gain = (value: number | null | undefined) =>
 export const gainSpan = (interval: number[] | null | undefined) =>
   interval?.map(gain).join(" … ") ?? "";
 
-export function duration(seconds: number) {
+function duration(seconds: number) {
   if (seconds >= 3600) return t("{count} h", { count: figure(seconds / 3600, 2) });
   if (seconds >= 60) return t("{count} min", { count: figure(seconds / 60, 2) });
   return t("{count} s", { count: Math.round(seconds) });
