@@ -65,6 +65,12 @@ def test_a_little_chatter_is_read_in_full(learnt):
     assert (len(learnt), [note.code for note in log.reading.notes]) == (11, ["series_read"])
 
 
+@pytest.mark.parametrize(("start", "codes"), [("val_loss 0.4", ["too_long"]), ("files", [])])
+def test_a_metric_on_a_line_that_is_too_long_is_not_dropped_in_silence(start, codes):
+    log = printed.read_lines(["epoch 1 loss 0.5", start + " size 3" * 3000])
+    assert [note.code for note in log.reading.notes] == ["series_read", *codes]
+
+
 CURVE = ["epoch 1 val_loss 0.3", "epoch 2 val_loss 0.2", "test accuracy: 0.9"]
 
 

@@ -28,7 +28,7 @@ class Rows:
         self.thinned: set[Kind] = set()
         self.is_rough = False
         """Thinning may have dropped the best value of a curve."""
-        self.overflowed = self._is_full = False
+        self.overflowed = self.lacks_long_lines = self._is_full = False
 
     def add(self, kind: Kind, lines: NDArray[np.intp], numbers: Floats) -> None:
         """`numbers` has a row for each of `lines`, which follow all that this kind has."""

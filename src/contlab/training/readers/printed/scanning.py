@@ -6,11 +6,12 @@ from itertools import repeat
 import numpy as np
 
 from contlab.training.log import Floats
+from contlab.training.readers.printed import names
 from contlab.training.readers.printed.blocks import Block, Positions, grouped
 from contlab.training.readers.printed.chatter import Chatter
 from contlab.training.readers.printed.kinds import Kind, Shape, Slot
 from contlab.training.readers.printed.rows import Rows
-from contlab.training.readers.printed.shapes import learn
+from contlab.training.readers.printed.shapes import LONGEST_LINE, learn
 
 _REMEMBERED_BYTES = 16 * 2**20
 
@@ -20,7 +21,7 @@ class Scanner:
         # Freeing a buffer this large makes glibc keep a block's arrays for the next block, where
         # it would return them to the system, at a third of the time of a scan.
         np.empty(_REMEMBERED_BYTES, np.uint8)
-        self._chatter = Chatter()
+        self._chatter, self._met_long_line = Chatter(), False
         self._forget()
 
     def _forget(self) -> None:
@@ -39,6 +40,7 @@ class Scanner:
         block = Block(text)
         shapes = self._shapes_in(block)
         rows.overflowed |= self._chatter.has_skipped
+        rows.lacks_long_lines |= self._met_long_line
         found = defaultdict[Kind, list[tuple[Positions, Floats]]](list)
         for lines in grouped(said := np.flatnonzero(shapes), shapes[said]):
             for shape, same in self._as_spelled(block, shapes[lines[0]], lines):
@@ -67,7 +69,8 @@ class Scanner:
     def _number(self, block: Block, at: int) -> int:
         outline = block.outlines[at]
         if outline not in self._by_outline:
-            shape = learn(block.line(block.firsts[at]))
+            shape = learn(line := block.line(block.firsts[at]))
+            self._met_long_line |= len(line) > LONGEST_LINE and names.may_hold_metrics(line)
             if shape and shape not in self._numbered:
                 self._numbered[shape] = len(self._shapes)
                 self._shapes.append(shape)

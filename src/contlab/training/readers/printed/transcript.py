@@ -18,6 +18,7 @@ from contlab.training.readers.printed.places import Places
 from contlab.training.readers.printed.rows import MAX_ROWS, Rows
 from contlab.training.readers.printed.scanning import Scanner
 from contlab.training.readers.printed.series import Found, series_in, without_settings
+from contlab.training.readers.printed.shapes import LONGEST_LINE
 from contlab.training.stored import EPOCHS, Outcome
 
 FORMAT = "printed"
@@ -136,6 +137,11 @@ class Transcript:
                 "too_varied",
                 "Thousands of different lines hold numbers, so some rare ones are left out. "
                 "--pattern picks the lines to read.",
+            )
+        if rows.lacks_long_lines:
+            reading.note(
+                "too_long",
+                f"Lines of over {LONGEST_LINE:,} characters are left out, and some name a metric.",
             )
         if self._has_gap:
             reading.note(
