@@ -1,7 +1,9 @@
 """One reader for each format. A reader knows files, and nothing of what the columns mean."""
 
+import subprocess
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -14,6 +16,10 @@ from contlab.evaluation.datasets.rows import Cells, Rows
 from contlab.workbooks import read_sheet
 
 MAX_BYTES = 2 * 2**30  # about 2 kB for each of the most items that a run holds
+_READ_THROUGH = """
+import sys, arro3.io
+for _ in arro3.io.read_parquet(open(sys.argv[1], "rb")): pass
+"""
 
 Reader = Callable[[Path, tabular.Known], Rows]
 
@@ -104,9 +110,18 @@ def _parquet_records(path: Path) -> Iterator[dict[str, Any]]:
         file.seek(max(path.stat().st_size - 4, 0))
         if file.read() != b"PAR1":
             raise ValueError("it is cut off, or in another format.")
+        if _crashes_the_reader(path.resolve(), path.stat().st_mtime_ns, path.stat().st_size):
+            raise ValueError("it is damaged. Download or save it again.")
         for batch in read_parquet(file):
             for row in zip(*map(_parquet_values, batch.columns), strict=True):
                 yield dict(zip(batch.column_names, row, strict=True))
+
+
+@lru_cache(maxsize=1024)
+def _crashes_the_reader(path: Path, *_version: int) -> bool:
+    """Some damage makes the library end its whole process, so another one tries the file first."""
+    tried = subprocess.run([sys.executable, "-P", "-c", _READ_THROUGH, path], capture_output=True)
+    return tried.returncode not in (0, 1) or b"panicked" in tried.stderr
 
 
 def _parquet_values(column: Any) -> list[Any]:
