@@ -1,139 +1,101 @@
-"""Coverage-guided fuzzing of one parser. Any exception but an InputError is a crash.
+"""Seeded fuzzing of every parser. Anything but contlab's own error is a fault, and so is a hang.
 
-    uv run --with atheris python benchmarks/fuzz.py dataset|log|printed|template|reply [SECONDS]
+    python benchmarks/fuzz.py [PARSER…] [--inputs N] [--seed N] [--real ../shared/data]
+    python benchmarks/fuzz.py PARSER --seed N --replay NUMBER
 
-An input's first byte picks its file name. Each kind of crash is printed once, with its input.
+tests/fuzz has the parsers, their valid samples and the mutations. Each kind of fault is printed
+once, with the command that replays it. It exits with 1 if there was any.
 """
 
+import argparse
 import json
 import sys
 import tempfile
 import traceback
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 
-import atheris
-from measure import HERE, empty_workspace
+import measure  # noqa: F401, which puts `tests` on the path
 
-with atheris.instrument_imports(include=["contlab"]):
-    from contlab.agent.runtimes import envelope
-    from contlab.errors import InputError
-    from contlab.evaluation.judge.rubric import Rubric
-    from contlab.evaluation.routing.contract import read_contract
-    from contlab.evaluation.routing.decisions import Tool
-    from contlab.evolve.reflection import proposal
-    from contlab.generate import catalog, checks
-    from contlab.generate.templates import Template
-    from contlab.lab.agent import ReviewOptions, review
-    from contlab.lab.compare import CheckOptions, check
-    from contlab.models.calls import Reply
-    from contlab.registry import open_store
-    from contlab.training.cleaning import clean
-    from contlab.training.readers.printed import read_output
-    from contlab.verifiers.failures import classify
-    from contlab.verifiers.specs import build
+from tests.fuzz.fuzzing import attempt, kind_of, replay_command, variant, write
+from tests.fuzz.parsers import PARSERS
+from tests.support.trackers import framed, unframed
 
-SEED_BYTES = 6000
-VERIFIERS = [
-    *(build(name, "A" if name == "choice" else "12") for name in ("exact", "number", "choice")),
-    build("json", '{"a": [1.5, "b"]}'),
-    *(build({"type": f"{k}_equality", "expected": ["a", "2"]}, None) for k in ("set", "ordered")),
-]
-REPLIES = [
-    "So x = -1,234.5e3, or \\boxed{\\frac{1}{2}}. The answer is (B). 3만 २५ 50%",
-    '```json\n{"tool": "clock", "arguments": {"a": [1.5, "b"]}}\n``` {"action": "BLOCK"}',
-    '{"message": "Fine.", "verdict": "pass", "scores": {"Clarity": 4}, "actions": []}',
-    "- a\n- 2\nI cannot help. [a, 2]",
-]
-PRINTED = [
-    "Namespace(lr=0.1, betas=(0.9, 0.99))\nlr: 0.1\nEpoch 1/2\n9/9 [====] - 1s - loss: 0.5\n",
-    "\rEpoch 0: 50%|█| 2/4 [00:01<00:01, 2it/s, val_loss=0.9]{'eval_loss': 0.5, 'epoch': 1.0}\n",
-    "[1]\tvalidation_0-l2:0.5\tvalidation_1-l2:0.6\nbest iteration is:\n[1]\tvalid_1's l2: 0.4\n",
-    "------------\n| time/ | |\n|   total_timesteps | 20 |\n|   loss | 0.5 |\n------------\n",
-]
+LIMIT = 5  # CPU seconds for one input
+KEPT = 12  # lines or elements of a real file
 
 
-def dataset(path):
-    check(CheckOptions(dataset=str(path)))
+def real_samples(parser, data):
+    folders = sorted(data.glob(parser.real)) if data and parser.real else []
+    for folder in filter(Path.is_dir, folders):
+        files = (f for f in sorted(folder.rglob("*")) if f.is_file() and "LICENSE" not in f.name)
+        yield {f"real/{file.relative_to(folder).as_posix()}": shortened(file) for file in files}
 
 
-def log(path):
-    with tempfile.TemporaryDirectory() as home, open_store(home=Path(home)) as store:
-        review(store, ReviewOptions(run=path))
-
-
-def printed(path):
-    clean(read_output(path))
-
-
-def template(path):
-    checks.check(Template(path), 2, allow_code=False)
-
-
-def reply(path):
-    text = path.read_text(errors="replace")
-    for verifier in VERIFIERS:
-        if not (verdict := verifier.check(text)).passed and text.strip():
-            classify(verifier, text, verdict)
-    read_contract(text, (Tool("clock", "The time.", {"properties": {}}),))
-    proposal(Reply(text))
-    with suppress(envelope.UnreadableError):
-        envelope.parse(text)
-    with suppress(ValueError):
-        said = json.loads(text)
-        Rubric.parse("Clarity (1-5)").read(said if isinstance(said, dict) else {})
-
-
-def seeds(parser):
-    if parser is reply:
-        return [("reply.txt", text.encode()) for text in REPLIES]
-    if parser is printed:
-        logs = (HERE.parents[1] / "shared/data/more-logs").glob("printed-*/*")
-        return [("nohup.out", data) for data in (*map(_shortened, logs), *map(str.encode, PRINTED))]
-    files = {
-        dataset: (HERE.parent / "examples/datasets").iterdir(),
-        log: (HERE.parents[1] / "shared/data/logs").glob("*/*"),
-        template: (catalog.SHIPPED / "templates").iterdir(),
-    }
-    return [(file.name, _shortened(file)) for file in files[parser]]
-
-
-def _shortened(file):
+def shortened(file):
     data = file.read_bytes()
-    if file.name == "trainer_state.json":
-        state = json.loads(data)
-        return json.dumps(state | {"log_history": state["log_history"][:20]}).encode()
-    return data if len(data) < SEED_BYTES else data[:SEED_BYTES].rpartition(b"\n")[0]
+    if file.suffix == ".wandb":
+        return framed(unframed(data)[: 10 * KEPT])
+    if b"\0" in data:
+        return data
+    with suppress(ValueError):
+        cut = lambda part: {k: v[:KEPT] if type(v) is list else v for k, v in part.items()}  # noqa: E731
+        return json.dumps(json.loads(data, object_hook=cut))
+    is_printed = file.suffix in (".log", ".out")
+    return b"".join(data.splitlines(keepends=True)[: KEPT * (8 if is_printed else 1)])
 
 
-def fuzz(parser, seconds):
-    known, crashes = seeds(parser), set()
-    names = sorted({name for name, _ in known})
-    for folder in ("corpus", "input"):
-        Path(folder).mkdir()
-    for number, (name, data) in enumerate(known):
-        Path("corpus", str(number)).write_bytes(bytes([names.index(name)]) + data)
+def samples_of(name, real):
+    return [*PARSERS[name].samples(), *real_samples(PARSERS[name], real)]
 
-    def attempt(data):
-        path = Path("input", names[sum(data[:1]) % len(names)])
-        path.write_bytes(data[1:])
-        try:
-            parser(path)
-        except InputError:
-            pass
-        except Exception as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            ours = [(each.filename, each.lineno) for each in frames if "contlab" in each.filename]
-            if (kind := (type(error), *ours[-1:])) not in crashes:
-                crashes.add(kind)
-                print("CRASH", kind, repr(error), path.name, data[1:], flush=True)
-        path.unlink()
 
-    atheris.Setup([sys.argv[0], "corpus", f"-max_total_time={seconds}", "-timeout=20"], attempt)
-    atheris.Fuzz()
+def fuzz(name, options):
+    parser, samples, kinds = PARSERS[name], samples_of(name, options.real), set()
+    for sample in samples:  # which also loads the code, so that no input is charged for that
+        if not (outcome := attempt(parser, sample, 60)).accepted:
+            print(f"{name}: a sample is not accepted: {outcome.refusal or outcome.fault!r}")
+            return 1
+    outcomes = []
+    for number in range(options.inputs):
+        files = variant(samples, name, options.seed, number)
+        outcome = attempt(parser, files, LIMIT, f"{name}-{options.seed}-{number}")
+        outcomes.append((outcome.accepted, outcome.seconds, bool(fault := outcome.fault)))
+        if fault and (kind := kind_of(fault)) not in kinds:
+            kinds.add(kind)
+            again = replay_command(name, options.seed, number)
+            real = f" --real {options.real}" if options.real and parser.real else ""
+            print(f"FAULT {kind}: {str(fault)[:150]!a}\n      {again}{real}", flush=True)
+    accepted, seconds, faults = zip(*outcomes, strict=True)
+    print(
+        f"{name:16} {len(outcomes):6,} inputs {sum(accepted) / len(outcomes):4.0%} accepted "
+        f"{sum(faults):3} faults {sum(seconds):6.1f} s CPU, slowest {max(seconds):.2f} s",
+        flush=True,
+    )
+    return sum(faults)
+
+
+def replay(name, options):
+    files = variant(samples_of(name, options.real), name, options.seed, options.replay)
+    with chdir(folder := tempfile.mkdtemp(prefix=f"{name}-")):
+        write(files)
+    print(f"The input is in {folder}.")
+    outcome = attempt(PARSERS[name], files, 2 * LIMIT)
+    if outcome.fault:
+        traceback.print_exception(outcome.fault)
+    else:
+        print("It was accepted." if outcome.accepted else f"It was refused: {outcome.refusal}")
+    return bool(outcome.fault)
 
 
 if __name__ == "__main__":
-    with empty_workspace():
-        parsers = {parser.__name__: parser for parser in (dataset, log, printed, template, reply)}
-        fuzz(parsers[sys.argv[1]], *sys.argv[2:] or [180])
+    flags = argparse.ArgumentParser(usage=__doc__)
+    flags.add_argument("parsers", nargs="*", help=f"of {', '.join(PARSERS)}; by default all")
+    flags.add_argument("--inputs", type=int, default=300, help="for each parser")
+    flags.add_argument("--seed", type=int, default=0)
+    flags.add_argument("--real", type=Path, help="a folder with real files, as further samples")
+    flags.add_argument("--replay", type=int, help="the number of one input")
+    given = flags.parse_args()
+    for unknown in set(given.parsers) - set(PARSERS):
+        flags.error(f"there is no parser {unknown!r}")
+    step = fuzz if given.replay is None else replay
+    sys.exit(any([step(name, given) for name in given.parsers or PARSERS]))  # noqa: C419
