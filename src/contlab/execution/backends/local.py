@@ -118,7 +118,7 @@ def _devices() -> list[str]:
         try:
             query = ["nvidia-smi", "--query-gpu=index", "--format=csv,noheader"]
             listed = subprocess.check_output(
-                query, text=True, stderr=subprocess.DEVNULL, timeout=30
+                query, errors="replace", stderr=subprocess.DEVNULL, timeout=30
             )
         except (OSError, subprocess.SubprocessError):
             return []

@@ -74,7 +74,7 @@ def submit(job: Job) -> None:
             stdin=subprocess.DEVNULL,
             stdout=file,
             stderr=subprocess.PIPE,
-            text=True,
+            errors="replace",
             pass_fds=[lock],
             start_new_session=True,
         )
@@ -182,7 +182,7 @@ def _call(*command: str) -> subprocess.CompletedProcess[str]:
     env = {k: v for k, v in os.environ.items() if not k.startswith(("SQUEUE_", "SCANCEL_"))}
     try:
         return subprocess.run(
-            command, env=env, capture_output=True, text=True, timeout=_ANSWER_SECONDS
+            command, env=env, capture_output=True, errors="replace", timeout=_ANSWER_SECONDS
         )
     except FileNotFoundError as error:
         raise InputError(
