@@ -316,7 +316,10 @@ def _explained(error: BaseException) -> str:
     said = error.msg if isinstance(error, SyntaxError) else str(error)
     text = ": ".join(filter(None, (where(error), type(error).__name__, said))).rstrip(".") + "."
     if isinstance(error, ModuleNotFoundError):
-        return f"{text} It runs in contlab's Python, {sys.executable}: install both in one place."
+        return (
+            f"{text} It runs in contlab's Python, {sys.executable}. Install contlab in your "
+            "project's environment, and run it from there."
+        )
     if isinstance(error, SystemExit):
         return f'{text} Put what runs as a script under `if __name__ == "__main__":`.'
     return text

@@ -42,6 +42,8 @@ _WITHOUT_LOCKS = "win32-none" if os.name == "nt" else "unix-none"
 
 
 class SqliteStore(Store):
+    suits_git = False
+
     def __init__(self, home: Path) -> None:
         super().__init__(home)
         self._path, self._lock = home / "registry.db", threading.RLock()

@@ -41,6 +41,9 @@ _IGNORED_BY_GIT = "*.db\n*.db-*\n*.tmp\n*.lock\nindex.npz\nleases/\n"
 class Store(ABC):
     """Safe for several threads and processes. A write that has returned survives kill -9."""
 
+    suits_git = True
+    """Whether a run's folder holds all of it, so that git can keep the lab."""
+
     def __init__(self, home: Path) -> None:
         self.home = home
         self._leases = Leases(home / "leases")
@@ -49,8 +52,12 @@ class Store(ABC):
         ignore = home / ".gitignore"
         with suppress(OSError):  # a read-only or full lab can still be read
             (home / "leases").mkdir(exist_ok=True)
-            if not (ignore.exists() and ignore.stat().st_size):
-                ignore.write_text(_IGNORED_BY_GIT)
+            # Without their database, runs' files are of no use in git, and hold weights and data.
+            ours = (_IGNORED_BY_GIT, f"{_IGNORED_BY_GIT}runs/\n")
+            wanted = ours[0] if self.suits_git or (home / "format.json").exists() else ours[1]
+            found = ignore.read_text("utf-8", "replace") if ignore.exists() else ""
+            if found != wanted and found in ("", *ours):
+                ignore.write_text(wanted)
 
     @cached_property
     def real_home(self) -> Path:
@@ -168,7 +175,8 @@ class Store(ABC):
         if found:
             ids = ", ".join(run.run_id for run in found)
             raise InputError(f"{ref!r} is part of several run ids, such as {ids}. Give more of it.")
-        wanted = f"{' or '.join(kinds)} run" if kinds else "run"
+        named = ", ".join(kinds or ()).rsplit(", ", 1)
+        wanted = f"{' or '.join(named)} run".strip()
         if latest:
             raise NotFoundError(f"There is no {wanted} in {self.home} yet.")
         if ref and (others := self.runs(replace(query, kinds=None), limit=1)):

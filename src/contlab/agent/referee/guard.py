@@ -37,7 +37,11 @@ class Guard:
 
     def check_names(self, names: list[str]) -> None:
         if outside := [self._layout.shown(name) for name in names if not self.is_editable(name)]:
-            allowed = ", ".join(self._layout.experiment.editable) or "nothing"
+            if not (allowed := ", ".join(self._layout.experiment.editable)):
+                raise RefusalError(
+                    f"It changes {listed(outside)}, and the experiment has no `editable`. List "
+                    "there the code that a change may touch, as in `editable: [train.py]`."
+                )
             said = (
                 f"It changes {listed(outside)}, outside `editable`. A change may touch {allowed}, "
                 "and never the scorer, the data or the experiment's file."

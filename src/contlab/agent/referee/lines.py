@@ -21,7 +21,6 @@ from contlab.agent.referee.rule import Allowance, Noise, Result
 from contlab.agent.referee.start import VERSION, Start, freeze, is_small
 from contlab.errors import InputError
 from contlab.registry import Run, RunFilter, Store, Table
-from contlab.registry.sqlite import SqliteStore
 from contlab.training.experiment import Direction, Experiment, Value
 from contlab.training.stored import Note
 from contlab.training.trials.launching import code_of
@@ -190,7 +189,7 @@ class Line:
     def repository(self) -> Repository:
         repository = Repository(folder := self.store.artifact(self.run_id, "code"))
         # An agent's `git add -A` and `git reset --hard` would otherwise take versions away.
-        if isinstance(self.store, SqliteStore) and not (folder / ".gitignore").exists():
+        if not (self.store.suits_git or (folder / ".gitignore").exists()):
             (folder / ".gitignore").write_text("*\n")
         return repository
 
