@@ -68,7 +68,7 @@ def test_a_real_gain_is_found_and_proved_on_items_that_no_search_saw(
         f"{text}\n" in f"{each}\n" for text in tested for each in asked[: -2 * len(tested)]
     )
     shown = cli("show", made["run_id"]).out
-    assert "A gain of 100.0 points" in shown and "--system 'Digits only.'" in shown
+    assert "A gain of 100.0 points" in shown and "\nDigits only.\n" in shown
     assert not [path for path in Path().rglob("*") if "gepa" in path.name]
 
 

@@ -1,4 +1,4 @@
-"""What a suite runs beside its models. Only an agent's has any, and its code loads when used."""
+"""A run's hooks for tools that really run. Only the agent suite has any, and they load lazily."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -22,13 +22,13 @@ def equipment_for(plan: Plan) -> "Equipment":
 
 
 class Equipment:
-    """That of a suite with none."""
+    """The hooks of a suite that runs no tools."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
 
     def prepare(self, items: Iterable[Item], dataset: Path | None = None) -> None:
-        """Before the first call, complete the plan with what is on offer."""
+        """Before the first call, add the tools on offer, and any warnings, to the plan."""
         warnings = self._plan.warnings
         warnings += [each for each in idle_columns(items) if each not in warnings]
 
@@ -36,7 +36,7 @@ class Equipment:
         return {}
 
     def check_unchanged(self, run_id: str) -> None:
-        """Refuse to resume with other equipment than gave the earlier results."""
+        """Refuse to resume if the tools have changed since the run began."""
 
     def actor(
         self, evaluation: Evaluation, scoring: Scoring, writer: Writer, limits: Limits | None

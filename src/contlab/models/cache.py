@@ -41,7 +41,7 @@ class ReplyCache:
             return None
         try:
             db = self._open()
-            if not db.in_transaction:  # one for all the reads of this turn: its locks cost most
+            if not db.in_transaction:  # one for each turn of the event loop, as locks cost most
                 self._end_turn_soon()
                 db.execute("BEGIN")
             row = db.execute("SELECT reply FROM replies WHERE key = ?", (key,)).fetchone()

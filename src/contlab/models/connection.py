@@ -54,7 +54,7 @@ class Connection:
             self._session = None
 
     def _fault(self, error: aiohttp.ClientError) -> CallError:
-        """aiohttp's own words for a proxy's fault are left out: they can hold its password."""
+        """aiohttp's message for a proxy's fault is left out, since it can hold the password."""
         origin, proxy = self._url.origin(), f"The proxy in {self._url.scheme.upper()}_PROXY"
         mend_proxy = f"Correct that setting, or add {self._url.host} to NO_PROXY."
         if isinstance(error, aiohttp.ClientConnectorCertificateError):

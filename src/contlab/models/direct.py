@@ -1,6 +1,6 @@
 """Plain HTTP straight to a server, through libcurl, at about half of aiohttp's CPU time.
 
-Such a server is usually the user's own, with no rate limit, so the client can hold a run back.
+Such a server is usually the user's own, with no rate limit, so the client's speed matters.
 TLS stays with aiohttp, since libcurl refuses a certificate that names its host only as its subject,
 which Python takes. So do proxies and streams.
 """
@@ -42,7 +42,7 @@ _UNREACHED = (pycurl.E_COULDNT_RESOLVE_HOST, pycurl.E_COULDNT_CONNECT, pycurl.E_
 class DirectConnection:
     def __init__(self, url: URL, headers: Mapping[str, str]) -> None:
         self._url = url
-        # The last stops libcurl from asking leave before it sends a large body.
+        # An empty Expect stops libcurl from waiting for `100 Continue` before a large body.
         self._headers = [*(f"{name}: {value}" for name, value in headers.items()), "Expect:"]
         self._driver: _Driver | None = None
         self._idle: list[_Transfer] = []

@@ -1,4 +1,4 @@
-"""What both HTTP clients go by: their interface, the proxy, the limits and the words for faults."""
+"""What both HTTP clients share: their interface, the proxy, the limits and error messages."""
 
 from collections.abc import Mapping
 from contextlib import suppress

@@ -144,12 +144,12 @@ def test_an_experiment_that_never_varies_is_not_confirmed(attempt, confirm):
 def test_a_gain_from_more_time_or_on_the_validation_data_alone_is_shown_so(attempt, confirm, store):
     scorer = EVAL.replace(".read())", ".read()) if split == 'val' else 50")
     project(files={"eval.py": scorer})
-    tried = attempt(diff("DEPTH = 0", "DEPTH = 9; import time; time.sleep(2)"))
+    tried = attempt(diff("DEPTH = 0", "DEPTH = 9; import time; time.sleep(1)"))
     assert job_of(store, tried["run_id"]).spec().timeout >= 60  # though the experiment has none
     found = confirm(2)
     assert (found["gain"], found["holdout_gain"], found["interval"]) == (pytest.approx(9), 0, None)
     assert "holdout_lower" in codes(found)
-    assert min(tried["seconds"], found["seconds"]) > 2
+    assert min(tried["seconds"], found["seconds"]) > 1
     assert [note.code for note in (*of_time(2, 9), *of_time(2, 2.5))] == ["longer"]
 
 

@@ -141,7 +141,7 @@ class Brief:
         with suppress(InputError):  # it was deleted, or logged no curve
             training = Training.find(self.line.store, run_id)
             lines += _curves(training)
-            findings = assess(training, None, corpus=corpus).findings
+            findings = assess(training, corpus=corpus).findings
             lines += [f"Finding {each.code}: {each.summary}" for each in findings]
             ids = list(dict.fromkeys(id for each in findings for id in each.interventions))
             remedies = (corpus.get(Intervention, id) for id in ids[:_MOST_REMEDIES])
