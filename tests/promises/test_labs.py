@@ -50,6 +50,7 @@ def test_there_is_a_lab_for_each_store():
     assert {path.stem.rpartition("-")[2] for path in LABS.glob("*.zip")} == {"sqlite", "files"}
 
 
+@pytest.mark.linux
 def test_every_command_still_says_all_that_it_said(old_lab, cli):
     for line, then in json.loads(Path(SAID).read_text()).items():
         now = dict(facts(cli(*line.split(), "--json").json))
@@ -62,6 +63,7 @@ def test_its_cache_still_holds_the_replies(old_lab, store):
         assert cache.clear() >= 16
 
 
+@pytest.mark.linux
 def test_work_goes_on_from_it(old_lab, cli):
     def oldest(*filters):
         return cli("runs", *filters, "--json").json[-1]["run_id"]

@@ -81,7 +81,8 @@ def test_a_closed_pipe_is_the_same_error_everywhere():
         "print(flush=True); sys.stdin.readline()\n"
         "try: print('→', flush=True)\nexcept BrokenPipeError: os._exit(7)"
     )
-    with python(code, stdin=subprocess.PIPE).leader as leader:
+    group = python(code, stdin=subprocess.PIPE)
+    with group.leader as leader:
         leader.stdout.readline()
         leader.stdout.close()
         leader.stdin.write(b"\n")

@@ -8,7 +8,8 @@ from tests.support.logs import experiment
 from tests.support.processes import contlab, is_running, wait_until
 
 LINGER = (
-    "import subprocess; worker = subprocess.Popen(['sleep', '600']); "
+    "import subprocess; sleep = [sys.executable, '-c', 'import time; time.sleep(600)']; "
+    "worker = subprocess.Popen(sleep); "
     "open('worker.txt', 'w').write(str(worker.pid)); time.sleep(600)"
 )
 
