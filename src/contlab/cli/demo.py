@@ -51,7 +51,7 @@ def _narrowed() -> Iterator[None]:
 class _Story(Audience):
     def diagnosed(self, made: Diagnosis) -> None:
         _say("What went wrong in this training run, and does a fix hold up?", "bold")
-        _step("Find the fault", "A small network was trained just now, and the lab read its log.")
+        _step("Find the fault", "A small network was trained just now, and contlab read its log.")
         out.print()
         print_curves(made.plot)
         out.print()
@@ -59,7 +59,7 @@ class _Story(Audience):
         _say(" ".join(faults) or "It found no fault in these curves.", "bold")
 
     def fixed(self, made: Continuation) -> None:
-        _step("Fix it", "From that finding, the lab chose new settings. No run was made shorter.")
+        _step("Fix it", "From that finding, contlab chose new settings. No run was made shorter.")
         runs = [made.start, *made.runs]
         names = [name for name in made.start.params if name != "seed"]
         marks = [" (best)" * (run.run_id == made.best.run_id) for run in runs]
@@ -159,7 +159,7 @@ def _render(made: Demo) -> None:
         _rescored(made.rescored)
         _tested(made.compared, made.rescored)
         out.print()
-    _say(f"The runs are kept in the lab, and the training code is in {made.folder.name}.", "dim")
+    _say(f"The runs are saved, and the training code is in {made.folder.name}.", "dim")
     print_next("Look through the runs", "serve")
     print_next("Do it yourself, step by step", "example")
 
