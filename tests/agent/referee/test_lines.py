@@ -158,7 +158,7 @@ def test_a_broken_start_is_mended_and_a_new_scorer_needs_a_new_line(cli, attempt
     project(files={"train.py": TRAIN.replace("WIDTH = 0", "WIDTH = float('nan')")})
     edit("float('nan')", "0")
     found = attempt()
-    assert (found["verdict"], "The head gave no value" in found["reason"]) == ("kept", True)
+    assert (found["verdict"], "without it gave no value" in found["reason"]) == ("kept", True)
     found = confirm(2)
     assert (found["confirmed"], found["gain"], codes(found)) == (False, None, {"no_value"})
     edit("json, sys", "json, sys, os", "eval.py")

@@ -81,8 +81,8 @@ def of_untested(kept_meanwhile: list[tuple[Idea, Kept]]) -> list[Note]:
     return [
         Note(
             code="kept_meanwhile",
-            message=f"Idea {idea.number} was kept while this ran, so it is untested, and the head "
-            "does not follow this answer. Run `contlab confirm` again.",
+            message=f"Idea {idea.number} was kept while this ran, so it is untested, and later "
+            "tries do not follow this answer. Run `contlab confirm` again.",
         )
         for idea, _ in kept_meanwhile
     ]

@@ -63,7 +63,7 @@ def from_patch(line: Line, head: str, text: str) -> str:
             return carried
         problem = "it changes lines that a kept change has changed"
     problem = problem.replace("does not exist in index", "there is no such file")
-    raise RefusalError(f"The patch does not apply to the line's head: {problem}.")
+    raise RefusalError(f"The patch does not apply to the code with the kept changes: {problem}.")
 
 
 def _recounted(hunk: re.Match[bytes]) -> bytes:

@@ -231,7 +231,7 @@ class _Judge:
             "failed", trial, trial.problem.partition(" It ran on a snapshot")[0], more
         )
         if "time-out" in trial.problem and not self.line.layout.experiment.timeout:
-            entry.reason += " With no `timeout`, a change gets ten times as long as the head."
+            entry.reason += " With no `timeout`, a change may take ten times the usual time."
         if _OUT_OF_REACH.search(trial.problem):
             entry.warnings.append(Note(code="confined", message=_CONFINED))
         if "\n" in entry.output:
@@ -245,7 +245,7 @@ class _Judge:
         against = None if ruling.against is None else trial.sign * ruling.against
         # Any code that meets the constraints beats a head that does not.
         keep = not trial.outside and (ruling.keep or bool(head.outside and not ruling.is_fixed))
-        said = [f"{trial.metric} is {figure(value)}", "The head gave no value."]
+        said = [f"{trial.metric} is {figure(value)}", "The code without it gave no value."]
         if against is not None:
             said = [f"{said[0]}, against {figure(against)}", *self._weighed(ruling)]
         said[0] += "."

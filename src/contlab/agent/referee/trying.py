@@ -163,7 +163,7 @@ def _read(
         each.kept and line.repository.carry(each.head, each.tree, head) == head for each in same
     )
     if is_in or (idea.tree == head and ruling.head_trial(line)):
-        why = "nothing new was edited" if held else "the line's head has all of this already"
+        why = "nothing new was edited" if held else "the code to improve already has all of it"
         said = f"There is no change to try: {why}."
         idea.tree, idea.entry = head, ruling.entry_for(line, idea, "dropped", said)
         return
