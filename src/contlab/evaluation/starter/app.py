@@ -38,12 +38,7 @@ def read_app(path: Path) -> App | None:
     except SyntaxError as error:
         raise InputError(f"{path}, line {error.lineno}: {error.msg}. Mend it first.") from None
     found = {name: (node, count) for name, node, count in _functions(tree)}
-    called = {
-        getattr(call.func, "id", None) or getattr(call.func, "attr", None)
-        for name, (node, _) in found.items()
-        for call in ast.walk(node)
-        if isinstance(call, ast.Call) and name != "main"
-    }
+    called = set(_helpers(tree))
 
     def promise(name: str) -> tuple[bool, bool, bool, int]:
         node = found[name][0]
@@ -70,6 +65,21 @@ def _functions(tree: ast.Module) -> Iterator[tuple[str, _Function, int]]:
                 given = [each for each in given if each.arg not in ("self", "cls")]
                 if given and (needed := len(given) - len(node.args.defaults)) <= 2:
                     yield owner + node.name, node, needed
+
+
+def _helpers(tree: ast.Module) -> Iterator[str]:
+    """What its functions call, but for `main`, and for a function's namesake in another object."""
+    for top in tree.body:
+        for node in top.body if isinstance(top, ast.ClassDef) else [top]:
+            if isinstance(node, _Function) and node.name != "main" and _is_step(node):
+                calls = (each.func for each in ast.walk(node) if isinstance(each, ast.Call))
+                names = (getattr(each, "id", "") or getattr(each, "attr", "") for each in calls)
+                yield from (name for name in names if name != node.name)
+
+
+def _is_step(node: _Function) -> bool:
+    """One that takes nothing, such as a loop that reads the keyboard, may call the answerer."""
+    return node.name == "__init__" or any(a.arg not in ("self", "cls") for a in node.args.args)
 
 
 def _keys(tree: ast.AST) -> Iterator[str]:
