@@ -98,3 +98,12 @@ def test_a_name_and_a_note_outlive_an_import_and_change_no_group(driver, api, cl
     label(name="again")
     label(name="", note="")
     assert feed(api)["deep_seed1"]["note"] == ""
+
+
+def test_the_best_run_is_no_repeat_that_only_checked_it(api, cli, store):
+    cli("import", seeded({0.1: 0.5, 0.01: 0.4}))
+    luckiest = best(api)["run_id"]
+    store.tag(luckiest, add=["seed-check"])
+    found = best(api)
+    assert found["run_id"] != luckiest and store.get(found["run_id"]).params["lr"] == 0.01
+    assert found["seeds"] == 3

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
+from contlab.agent.review.records import SEED_CHECK
 from contlab.errors import NotFoundError
 from contlab.knowledge.corpus import Corpus, load_corpus
 from contlab.registry import Run, Store
@@ -73,7 +74,9 @@ class RunTables:
             return None
         rows.sort(key=lambda row: -found.sign * (row.value or 0))
         first = grouped(rows, parameters(found.rows, found.trainings, corpus), found.sign)[0]
-        return BestRun(run_id=first.run_ids[0], metric=found.metric, keep=found.keep, seeds=first.n)
+        # A repeat on a fresh seed only checks the run that was chosen.
+        chosen = min(first.run_ids, key=lambda each: SEED_CHECK in self._store.get(each).tags)
+        return BestRun(run_id=chosen, metric=found.metric, keep=found.keep, seeds=first.n)
 
     def _runs(self, run_ids: Iterable[str]) -> list[Run]:
         runs = []
