@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
@@ -73,8 +74,25 @@ def table(*headers: str, right: tuple[str, ...] = ()) -> Table:
 def print_table(named: dict[str, list[str]], text: int = 1) -> None:
     """Print `columns` after a blank line, unless it has no row."""
     if (made := columns(named, text)).row_count:
+        _keep_words_whole(made)
         out.print()
         out.print(made)
+
+
+def _keep_words_whole(made: Table) -> None:
+    """Left alone, rich narrows the widest columns, and so breaks a word while others have room."""
+    texts = [[str(each) for each in (column.header, *column.cells)] for column in made.columns]
+    full = [max(map(cell_len, each)) for each in texts]
+    widths = [
+        most if column.no_wrap else max(map(cell_len, " ".join(each).split()), default=0)
+        for column, each, most in zip(made.columns, texts, full, strict=True)
+    ]
+    room = out.width - 2 * (len(widths) - 1)
+    if sum(widths) <= room < sum(full):
+        for _ in range(room - sum(widths)):
+            widths[max(range(len(full)), key=lambda at: full[at] - widths[at])] += 1
+        for column, width in zip(made.columns, widths, strict=True):
+            column.max_width = width
 
 
 def width_of(named: dict[str, list[str]], wrapped: Sequence[str] = ()) -> int:

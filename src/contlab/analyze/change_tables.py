@@ -11,6 +11,7 @@ from contlab.analyze.tables import Table
 Naming = Callable[[str], str]
 
 _FIGURES = ("n", "before", "after", "broke", "fixed", "95% interval", "p")
+_MARGIN = "For latency, p tests for a change beyond the margin that --max-increase sets."
 
 
 def change_tables(found: Changes, short: Naming = str) -> list[Table]:
@@ -39,7 +40,8 @@ def change_tables(found: Changes, short: Naming = str) -> list[Table]:
                 for r in rows
                 if r.model == model
             ]
-            table = Table.of((heading, *_FIGURES, "change"), cells)
+            is_timed = any(r.unit == "seconds" for r in rows if r.model == model)
+            table = Table.of((heading, *_FIGURES, "change"), cells, note=_MARGIN * is_timed)
             tables.append(replace(table, title=title * (len(models) > 1 or (heading == "metric"))))
     tables.append(_limits(found.limits if isinstance(found, GateResult) else [], short))
     return [table for table in tables if table.columns]

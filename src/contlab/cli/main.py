@@ -9,16 +9,21 @@ from io import TextIOWrapper
 from typing import TYPE_CHECKING, Any
 
 from contlab.cli.commands import COMMANDS, command_line, examples, folded
-from contlab.errors import ContlabError
+from contlab.errors import ContlabError, InputError
 
 if TYPE_CHECKING:
     from cyclopts import App
+
+_USUAL_NAMES = {"eval": "compare", "evaluate": "compare", "train": "run", "view": "serve"}
+"""What other tools call a command. The nearest spelling would suggest a wrong one."""
 
 
 def build_app(named: str | None = None) -> "App":
     """If `named` is a command, it is the only one, since parsing walks over them all many times."""
     from cyclopts import App, Group, Parameter
 
+    if meant := _USUAL_NAMES.get(named or ""):
+        raise InputError(f"There is no command {named!r}. Use `contlab {meant}`.")
     app = App(
         name="contlab",
         help_format="plaintext",
@@ -47,7 +52,7 @@ def _add_examples(app: "App", words: str) -> None:
 
 def run(arguments: list[str]) -> int:
     """Run one command line, and return its exit code."""
-    if arguments[:1] in ([], ["--help"], ["-h"]):
+    if arguments[:1] in ([], ["--help"], ["-h"], ["help"]):
         if COMMANDS.keys() & arguments[1:2]:
             return run([*arguments[1:], "--help"])
         from contlab.cli.overview import print_overview

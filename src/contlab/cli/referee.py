@@ -3,7 +3,7 @@ from rich.text import Text
 
 from contlab.agent.referee.records import Confirmation, Entry, Notebook
 from contlab.cli.flags import flattened
-from contlab.cli.output import Json, open_lab, print_json, print_next
+from contlab.cli.output import Json, open_lab, print_json, print_next, print_warning
 from contlab.cli.values import near, short_id
 from contlab.knowledge.findings import figure
 from contlab.lab import referee
@@ -46,8 +46,12 @@ def confirm(options: referee.ConfirmOptions, *, json: Json = False) -> None:
 
     It never touches the working folder, the index or the current branch.
     """
-    with open_lab() as store:
-        found = referee.confirm(store, options)
+    try:
+        with open_lab() as store:
+            found = referee.confirm(store, options)
+    except KeyboardInterrupt:
+        print_warning("Stopped. The same command goes on, and keeps the runs that have ended.")
+        raise
     if json:
         print_json(found)
         return
@@ -71,7 +75,7 @@ def ledger(options: referee.LedgerOptions, *, diffs: bool = False, json: Json = 
     if json:
         print_json(found.entries if found else [])
     elif found is None:
-        print_line("Nothing has been tried on this experiment.")
+        print_line(f"Nothing has been tried on this experiment in the lab at {store.home}.")
         print_next("Edit its code, then", "try", str(options.experiment), "-m", "the idea")
     elif diffs:
         for entry in found.entries:
@@ -107,6 +111,7 @@ def print_confirmation(found: Confirmation) -> None:
     _print_warnings(found.warnings)
     if found.patch_file:
         print_line(f"The patch, against the code that you began with: {near(found.patch_file)}")
+        print_line("Use `git apply` on it, unless your files already hold these edits.", "dim")
     if found.branch:
         print_line(f"The branch {found.branch} has a commit for each change.")
 
@@ -134,6 +139,8 @@ def show_line(line: Notebook) -> None:
     out.print()
     if found:
         print_prose(found.summary, "bold")
+        if found.patch_file:
+            print_line(f"Its patch: {near(found.patch_file)}")
     _print_warnings(line.warnings)
     _next_on(line)
 

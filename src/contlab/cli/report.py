@@ -317,13 +317,19 @@ def _can_finish(report: Report, codes: set[str]) -> bool:
     return is_open and not report.imported_from
 
 
+def _how_to_finish(report: Report) -> None:
+    if all(model.errors > model.not_asked and not model.n for model in report.models):
+        print_next("Find the cause first", "failures", report.run_id)
+    is_capped = any(model.not_asked for model in report.models)
+    print_next(RAISE_THE_LIMIT if is_capped else "Finish it", "resume", report.run_id)
+
+
 def _next_step(report: Report) -> None:
     run, codes = report.run_id, {warning.code for warning in report.warnings}
     if report.status in ("running", "queued"):
         print_next("Still running. Look again", "show", run)
     elif _can_finish(report, codes):
-        is_capped = any(model.not_asked for model in report.models)
-        print_next(RAISE_THE_LIMIT if is_capped else "Finish it", "resume", run)
+        _how_to_finish(report)
     elif report.rescore_with:
         print_next("Score it again, free", "rescore", run, "--verifier", report.rescore_with)
     elif report.stopping and report.stopping.calls_saved:

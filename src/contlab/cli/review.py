@@ -12,6 +12,7 @@ from contlab.cli.table import print_runs
 from contlab.cli.values import near
 from contlab.evaluation import kinds as evaluations
 from contlab.knowledge.findings import Evidence, Finding, figure, said_once
+from contlab.knowledge.records import GENERAL
 from contlab.lab import agent
 from contlab.terminal import out, plain, print_line, print_list, print_prose, print_title
 from contlab.training.sweeps.stored import KINDS as SWEEPS
@@ -61,7 +62,8 @@ def _answer(found: Review) -> None:
 
 
 def _title(found: Review) -> None:
-    about = f"{found.domain}, by {found.runtime}, checkpoint {found.checkpoint_id}"
+    kind = f"{found.domain.replace('_', ' ')}, " if found.domain != GENERAL else ""
+    about = f"{kind}by {found.runtime}, saved as {found.checkpoint_id}"
     print_title(f"Review of {found.run_id}", aside=about)
 
 

@@ -3,8 +3,11 @@
 import platform
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import metadata
 from importlib.util import find_spec
+from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -60,15 +63,27 @@ def checkup() -> Checkup:
     )
 
 
+@contextmanager
+def _lab_or_stand_in(home: Path) -> Iterator[Path]:
+    """A lab that a mere check had made would take the runs of every project below it."""
+    if home.exists():
+        yield home
+        return
+    with tempfile.TemporaryDirectory(dir=next(filter(Path.exists, home.parents))) as folder:
+        yield Path(folder)
+
+
 def _store() -> Check:
     name = settings.get("CONTLAB_STORE") or "sqlite"
     try:
-        with open_store() as store, tempfile.TemporaryFile(dir=store.home):
+        home = settings.home()
+        with _lab_or_stand_in(home) as place, open_store(home=place) as store:
+            tempfile.TemporaryFile(dir=place).close()
             store.runs(limit=1)
             free = shutil.disk_usage(store.home).free
     except (ContlabError, OSError) as error:
         return Check(area="store", name=name, ready=False, detail=str(error))
-    detail = f"{as_text(store.home)}, {free / 2**30:.1f} GB free"
+    detail = f"{as_text(home)}, {free / 2**30:.1f} GB free"
     return Check(area="store", name=name, ready=free > _LEAST_FREE_BYTES, detail=detail)
 
 

@@ -266,6 +266,13 @@ class Experiment(_Strict):
     def _as_sbatch_spells_them(cls, options: dict[str, str | bool]) -> dict[str, str | bool]:
         return {name.lstrip("-").replace("_", "-"): value for name, value in options.items()}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _is_no_evaluation(cls, given: object) -> object:
+        if isinstance(given, dict) and "dataset" in given and "command" not in given:
+            raise ValueError("This describes an evaluation. Give it to `contlab compare`.")
+        return given
+
     @classmethod
     def load(cls, path: Path) -> Self:
         """From the file, or from the `experiment.yaml` in a folder."""
