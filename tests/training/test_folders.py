@@ -181,7 +181,7 @@ def test_a_folder_answers_for_its_newest_and_is_one_sweep_however_often(driver, 
 def test_a_broken_run_is_named_and_loses_no_other(cli, name):
     good, bad = (state(), '{"a" 1}]}') if "json" in name else (table(), b"epoch,loss\n1,\xff\n")
     ran = cli("import", saved({f"a/{name}": good, f"b/{name}": good, f"c/{name}": bad}), "--json")
-    assert len(ran.json["runs"]) == 2 and f"c/{name}" in ran.err.replace("\n", "")
+    assert len(ran.json["runs"]) == 2 and str(Path("c", name)) in ran.err.replace("\n", "")
 
 
 def test_a_job_never_reads_an_older_log_in_place_of_its_broken_one():

@@ -44,7 +44,8 @@ def datasets() -> list[str]:
 
 def preview(source: str) -> Preview:
     rows = []
-    for _, row in islice(open_dataset(source).rows(), _ROWS_SHOWN):
+    # As a list, which closes the file. Windows could not remove a refused upload otherwise.
+    for _, row in list(islice(open_dataset(source).rows(), _ROWS_SHOWN)):
         if isinstance(row, InputError):
             raise InputError(f"{source}: {row}")
         rows.append(row)

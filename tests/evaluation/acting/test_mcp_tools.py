@@ -100,7 +100,7 @@ def test_a_server_that_ignores_the_initial_state_is_not_the_models_failure(run, 
 @pytest.mark.parametrize(
     ("mcp", "said"),
     [
-        ("./no-such-program --stdio", "No such file"),
+        ("./no-such-program --stdio", "WinError 2" if sys.platform == "win32" else "No such file"),
         (f"{sys.executable} -c 'import sys; sys.exit(\"no bank here\")'", "no bank here"),
         ("'unclosed", "cannot be read"),
         ("http://me:secret@127.0.0.1:9/mcp", "--mcp-key-env"),
