@@ -52,7 +52,8 @@ def with_data(name="data.csv"):
 
 
 def datasets():
-    chat = ROWS[0] | {"question": [{"role": "user", "content": "Two?"}], "answer": ["2", "two"]}
+    parts = [{"type": "text", "text": "Two?"}]
+    chat = ROWS[0] | {"question": [{"role": "user", "content": parts}], "answer": ["2", "two"]}
     own = ROWS[1] | {"verifier": {"type": "regex", "pattern": r"\d", "mode": "search"}}
     return [
         {"data.jsonl": jsonl(chat, own)},
@@ -159,7 +160,11 @@ def from_file(name):
 def reply_files():
     return [
         {"a.jsonl": jsonl({"id": 1, "reply": "2", "contexts": ["a"]}, {"id": 2, "error": "Down"})},
-        {"a.jsonl": jsonl(*({"question_id": n, "choices": [{"turns": ["2"]}]} for n in (1, 2)))},
+        {
+            "a.jsonl": jsonl(
+                *({"question_id": n, "choices": [{"turns": ["2"]}] * 2} for n in (1, 2))
+            )
+        },
         {"a.csv": table(("question", "output", "model"), ("Two?", 2, "m"), ("A half?", 1, "m"))},
         {"a.json": {"1": "2", "2": "3"}},
     ]

@@ -15,6 +15,7 @@ from tests.support.trackers import field
 
 HUGE = 10**400
 READ = None
+CLOSING = {"step": 1, "train_runtime": "\ud83d"}
 
 
 def wandb(row, *more):
@@ -114,6 +115,26 @@ FOUND = {
     ),
     "a sheet's wrong type": lambda: ("xlsx", sheet(b'Width="8"', b'Width="a"'), "as a workbook"),
     "a column of negative size": lambda: ("parquet", negative_column(), "it is damaged"),
+    "a part that is no object": lambda: (
+        "dataset",
+        {"a.jsonl": jsonl({"input": [{"role": "user", "content": [1]}], "said": "a"})},
+        "line 1: message 1 of the input",
+    ),
+    "a choice with no turns": lambda: (
+        "reply-file",
+        {"a.jsonl": jsonl({"id": 1, "choices": [{"turns": ["a"]}, {}]})},
+        "line 1: one of the choices",
+    ),
+    "an application too deep to parse": lambda: (
+        "init",
+        {"data.csv": "input\na\n", "app.py": "-" * 50_000 + "1"},
+        "app.py is nested too deeply",
+    ),
+    "half a character as a run time": lambda: (
+        "run-folder",
+        {"trainer_state.json": {"log_history": [{"step": 1, "loss": 1}, CLOSING]}},
+        READ,
+    ),
     "a tag with no value": lambda: (
         "eval-file",
         {"eval.yaml": "limit: !!int"},

@@ -71,6 +71,8 @@ class ReplyFile:
         contexts = as_json(first_of(row, CONTEXT_NAMES))
         match reply:
             case [{"turns": _}, *_]:  # FastChat's `choices`, one for each sample
+                if not all(isinstance(each, dict) and "turns" in each for each in reply):
+                    raise InputError("one of the choices has no `turns`. Fill or remove it.")
                 self.rows[key] += ({"reply": each["turns"], "contexts": None} for each in reply)
             case _ if reply is not None and not (has_failed and reply == ""):
                 self.rows[key].append({"reply": reply, "contexts": contexts})

@@ -197,16 +197,22 @@ def _messages_in_cell(text: str) -> Any:
 
 def _messages(messages: list[Any]) -> list[Message]:
     for number, message in enumerate(messages, 1):
-        if not (
-            isinstance(message, dict)
-            and message.get("role") in _ROLES
-            and (isinstance(message.get("content"), str | list) or message.get("tool_calls"))
-        ):
+        if not (isinstance(message, dict) and message.get("role") in _ROLES and _says(message)):
             raise InputError(
                 f"message {number} of the input needs a role ({', '.join(_ROLES)}) and content, "
                 'as in {"role": "user", "content": "…"}.'
             )
     return messages
+
+
+def _says(message: dict[str, Any]) -> bool:
+    """Its content is text or a list of parts. A message that calls a tool needs none."""
+    content, calls = message.get("content"), message.get("tool_calls")
+    if calls and not (isinstance(calls, list) and all(isinstance(each, dict) for each in calls)):
+        return False
+    if isinstance(content, list):
+        return all(isinstance(p, dict) and isinstance(p.get("text"), str | None) for p in content)
+    return isinstance(content, str) or bool(calls and not content)
 
 
 def _structure(name: str, value: Any) -> Any:

@@ -37,6 +37,8 @@ def read_app(path: Path) -> App | None:
         tree = ast.parse(source)
     except SyntaxError as error:
         raise InputError(f"{path}, line {error.lineno}: {error.msg}. Mend it first.") from None
+    except (RecursionError, MemoryError):  # as Python's parser gives up
+        raise InputError(f"{path} is nested too deeply for Python. Mend it first.") from None
     found = {name: (node, count) for name, node, count in _functions(tree)}
     called = set(_helpers(tree))
 

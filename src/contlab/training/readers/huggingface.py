@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from contlab import tabular, workspace
-from contlab.training.log import Log, LogFiles, NotALogError, Sheet
+from contlab.training.log import Log, LogFiles, NotALogError, Sheet, to_number
 from contlab.training.readers.hyperparameters import is_simple
 from contlab.training.readers.jsonlines import CUT_SHORT, parse_document
 from contlab.training.stored import Outcome
@@ -89,7 +89,7 @@ class _History:
             return entry
         if "train_runtime" in entry and not {"loss", "eval_loss"} & entry.keys():
             # The closing entry: its `train_loss` is the mean of the run, not a point.
-            self.facts |= {"finished": True, "train_runtime": entry["train_runtime"]}
+            self.facts |= {"finished": True, "train_runtime": to_number(entry["train_runtime"])}
         elif "loss" in entry:
             self.facts.clear()
             self.sheet.add(entry)
@@ -101,7 +101,9 @@ class _History:
         scores = {k: v for k, v in entry.items() if k != "epoch" and isinstance(v, float)}
         if self.facts and any(self._repeats(k, entry["step"], v) for k, v in scores.items()):
             # After training, the best checkpoint may be loaded and evaluated at the last step.
-            self.facts.setdefault("final_evaluation", {}).update(scores)
+            self.facts.setdefault("final_evaluation", {}).update(
+                {name: value for name, value in scores.items() if is_simple(name)}
+            )
             return
         self.sheet.add(entry)
         for name, value in scores.items():
