@@ -69,4 +69,35 @@ def test_it_loads_whatever_the_log_held(cli, store, params):
     run = store.update(store.runs()[0].run_id, params=json.loads(json.dumps(params)))
     made = loaded(starter(TrainingSubject(store, load_corpus(), run)))
     for name in params.keys() & {"lr", "epochs", "dropout", "subsample", "seed", "on"}:
-        assert params[name] == "" or made.values[name] == params[name]
+        is_left_out = params[name] == "" or "\0" in str(params[name])
+        assert is_left_out or made.values[name] == params[name]
+
+
+SCRIPT = """\
+import argparse
+parser = argparse.ArgumentParser()
+parser.add_argument("--learning-rate", "-l", type=float, default=0.1)
+parser.add_argument("--wd", dest="weight_decay", type=float, default=0.01)
+parser.add_argument("--n-epochs", type=int, default=99)
+parser.add_argument("--dropout", action="store_true")
+parser.add_argument("--data", default="names.txt")
+args = parser.parse_args()
+for epoch in range(1, args.n_epochs + 1):
+    print(f"epoch {epoch} test_loss {args.learning_rate + 1 / epoch}")
+"""
+
+
+def test_it_takes_its_flags_from_the_script_that_is_here(cli):
+    Path("fit.py").write_text(SCRIPT)
+    Path("plot.py").write_text("parser.add_argument('--vocab-size')")
+    Path("broken.py").write_text("add_argument(")
+    lines = (f"epoch {epoch} test_loss {0.5 + 1 / epoch}" for epoch in range(1, 9))
+    Path("train.log").write_text("\n".join(["Namespace(lr=0.5, vocab_size=27)", *lines]))
+    text = cli("review", "train.log", "--json").json["starter"]
+    assert loaded(text).values == {"lr": 0.5, "weight_decay": 0.01, "n_epochs": 8}
+    assert "will not tune on a test split" in text
+    loaded(text.replace("[python,", f"[{json.dumps(sys.executable)}, -S,"))
+    assert cli("run", "experiment.yaml", "--json").json["primary"]["last_value"] == 0.625
+    reason = cli("continue", "latest", "--budget", 2, "--yes", "--json").json["reason"]
+    assert "Refused" in reason and "`val` in place of" in reason
+    assert '--out, "{run_dir}"' in cli("review", csv_log(loss=[3, 2, 1]), "--json").json["starter"]

@@ -63,7 +63,7 @@ class Chooser:
             how = " Name one with --experiment." * isinstance(subject, SweepSubject)
             return (
                 "no_experiment",
-                f"It has no experiment.yaml, so the lab has nothing to run.{how}",
+                f"It has no experiment.yaml, so there is nothing to run.{how}",
             )
         refused = (each for each in self.checkpoint.decisions if not each.allowed)
         why = "".join(f" Refused {d.action.label}: {d.reason}" for d in refused)

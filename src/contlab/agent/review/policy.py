@@ -157,9 +157,13 @@ def _repeated(action: Action, space: SearchSpace) -> str | None:
 
 
 def _tuned_on_test(action: Action, space: SearchSpace) -> str | None:
-    if space.tunes.intersection(action.params) and _TEST_SPLIT.search(space.tuned_on):
+    if space.tunes.intersection(action.params) and is_test_split(space.tuned_on):
         return f"It would be judged by {space.tuned_on}, which is named as a test split."
     return None
+
+
+def is_test_split(name: str) -> bool:
+    return bool(_TEST_SPLIT.search(name))
 
 
 _CHECKS: dict[PolicyCheck, Callable[[Action, SearchSpace], str | None]] = {

@@ -4,10 +4,13 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeGuard
 
 import yaml
 
+from contlab import settings
+from contlab.agent.review.policy import is_test_split
+from contlab.agent.review.scripts import Script, scripts_in
 from contlab.agent.review.subjects import Subject, TrainingSubject
 from contlab.agent.review.subjects.sweep import SweepSubject
 from contlab.knowledge.records import GENERAL
@@ -23,6 +26,7 @@ _EXAMPLES: dict[str, tuple[str, Value]] = {
 }
 _SHARES = {"weight_decay": 1.0, "dropout": 0.9, "label_smoothing": 0.5}
 """The roles that may be zero, with a bound above."""
+_OUTPUT = re.compile(r"(out|output|log|work|save|run)_?(dir|path)?")
 _LOG_SCALE_FROM = 10  # highest over lowest
 _NAME = re.compile(r"[A-Za-z_][\w.-]*")
 
@@ -50,7 +54,10 @@ def starter(subject: Subject) -> str | None:
         return None
     command, values = with_placeholders(launch.command) if launch else (None, _logged(run))
     params = _declared(subject, values)
-    if command is None:
+    if command is None and (script := _script(run, params)):
+        command = _fitted_command(run, params, script)
+        advice = "beside your training script, check the command and the values"
+    elif command is None:
         _add_examples(run, params)
         command = _guessed_command(run, params)
         advice = "beside your training script, correct the command and the values"
@@ -76,7 +83,7 @@ def _logged(run: TrainingSubject) -> dict[str, Value]:
     return {
         name if _NAME.fullmatch(name) else "_" + re.sub(r"[^\w.-]", "_", name): value
         for name, value in ((re.sub(r"[/\s]+", ".", n), v) for n, v in run.params.items())
-        if isinstance(value, Value) and value != "" and not is_label(name)
+        if _can_be_passed(value) and not is_label(name)
     }
 
 
@@ -88,7 +95,7 @@ def _declared(subject: Subject, values: dict[str, Value]) -> _Params:
             continue
         role = subject.corpus.role_of(name)
         others = (row.params.get(name) for row in table.rows) if table else ()
-        tried = [each for each in dict.fromkeys(map(_hashable, others)) if each is not None]
+        tried = list(dict.fromkeys(filter(_can_be_passed, others)))
         if role == "seed":
             params.declared[name] = Param(value=value, role="seed")
         elif table and name in table.params and len(tried) > 1:
@@ -99,8 +106,9 @@ def _declared(subject: Subject, values: dict[str, Value]) -> _Params:
     return params
 
 
-def _hashable(value: Any) -> Value | None:
-    return value if isinstance(value, Value) and value != "" else None
+def _can_be_passed(value: Any) -> TypeGuard[Value]:
+    """As one word of a command."""
+    return isinstance(value, Value) and value != "" and "\0" not in str(value)
 
 
 def _is_number(value: Value) -> bool:
@@ -157,6 +165,42 @@ def _epochs(run: TrainingSubject) -> int | None:
     return math.ceil(float(steps[-1])) + int(steps[0] == 0)
 
 
+def _script(run: TrainingSubject, params: _Params) -> Script | None:
+    """Of the workspace's scripts that take a learning rate, the likeliest to have made the log."""
+    return max(
+        (
+            script
+            for script in scripts_in(settings.workspace())
+            if "learning_rate" in map(run.corpus.role_of, script.flags)
+        ),
+        key=lambda script: (len(script.flags.keys() & params.declared), "train" in script.name),
+        default=None,
+    )
+
+
+def _fitted_command(run: TrainingSubject, params: _Params, script: Script) -> list[str]:
+    """With the script's own flags. `params` is left with only what those take."""
+    logged, params.declared, command = params.declared, {}, ["python", script.name]
+    role_of = run.corpus.role_of
+    by_role = {role_of(name): name for name in logged if name not in script.flags}
+    for held, flag in script.flags.items():
+        role = role_of(held)
+        name = held if held in logged or not role else by_role.pop(role, held)
+        if name in logged:
+            params.declared[name] = logged[name]
+        elif role and isinstance(flag.default, int | float) and _NAME.fullmatch(name):
+            seen = _epochs(run) if role == "training_length" and "epoch" in name else None
+            params.declared[name] = _declared(run, {name: seen or flag.default}).declared[name]
+            params.remarks[name] = "as in the log" if seen else "the script's default"
+        else:
+            continue
+        command += [flag.spelling, f"{{{name}}}"]
+    if run.training.reading.format != "printed":
+        outputs = (flag.spelling for held, flag in script.flags.items() if _OUTPUT.fullmatch(held))
+        command += [next(outputs, "--out"), "{run_dir}"]
+    return command
+
+
 def _guessed_command(run: TrainingSubject, params: _Params) -> list[str]:
     """Nested names are given as Hydra takes them."""
     command, names = ["python", "train.py"], list(params.declared)
@@ -186,6 +230,8 @@ def _reading_lines(run: TrainingSubject) -> Iterator[str]:
     if experiment and experiment.pattern:
         yield f"pattern: {_written(experiment.pattern)}"
     if primary := run.primary:
+        if is_test_split(primary.metric):
+            yield "# `continue` will not tune on a test split. Log and name a validation metric."
         yield f"metric: {_written({'name': primary.metric, 'direction': primary.direction})}"
 
 

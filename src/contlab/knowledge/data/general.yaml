@@ -865,7 +865,9 @@ policy_rules:
   - id: no-tuning-on-test
     title: Do not tune on a test split
     check: no_test_tuning
-    reason: A split that steered the search no longer measures the result.
+    reason: >-
+      A split that steered the search no longer measures the result. Use a validation split. If
+      this one serves as that, give it a name with `val` in place of `test`.
     sources: [tuning-playbook-search]
 
   - id: keep-evaluation-fixed
