@@ -218,3 +218,13 @@ def test_a_constraint_that_is_added_meanwhile_holds_for_the_runs_already_made(cl
     experiment(x=choices, constraints={"size": {"max": 50}})
     relatives.refresh()
     assert relatives.best().params["x"] == 0.4
+
+
+@pytest.mark.parametrize(
+    ("fault", "spent", "stopped"), [("import nothere", 1, "error"), ("1 / 0", 2, "budget")]
+)
+def test_a_missing_module_ends_the_search_and_another_crash_does_not(cli, fault, spent, stopped):
+    cli("run", experiment(fault))
+    made = continued(cli, "--budget", 2)
+    assert (made["spent"], made["stopped"]) == (spent, stopped)
+    assert ("nothere" in made["reason"]) == (stopped == "error")

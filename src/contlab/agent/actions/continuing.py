@@ -1,5 +1,6 @@
 """Continue from a run: review the best so far, run what it proposes, measure, and repeat."""
 
+import re
 import statistics
 import time
 from collections.abc import Callable
@@ -49,6 +50,7 @@ __all__ = ["Continuation", "ContinueOptions", "continue_run"]
 
 # After so many, the cause is unlikely to be a parameter. A search is allowed more crashes.
 _MAX_FAILURES_IN_A_ROW, _MAX_CRASHES_IN_A_ROW = 3, 5
+_BROKEN_SETUP = re.compile(r"\b(ModuleNotFound|Import|Syntax|Indentation)Error\b|can't open file")
 _LAUNCH_SECONDS = 0.3  # about what starting and recording a trial takes
 
 
@@ -233,6 +235,13 @@ class _Search:
                 named = None
 
     def _failures(self) -> str | None:
+        """Why further runs would probably fail too."""
+        error = self.relatives.start.run.error or ""
+        if _BROKEN_SETUP.search(error) and {each.error for each in self.done} == {error}:
+            return (
+                "A follow-up failed just as the start did, so fix the script or its environment "
+                f"first. {error}"
+            )
         most = _MAX_CRASHES_IN_A_ROW if self.relatives.tuned else _MAX_FAILURES_IN_A_ROW
         last = self.done[-most:]
         if sum(each.status != "done" and not each.pruned for each in last) < most:
