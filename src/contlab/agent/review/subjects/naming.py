@@ -9,6 +9,7 @@ from contlab.agent.review.logs import import_path
 from contlab.agent.review.subjects.base import KINDS
 from contlab.errors import InputError, NotFoundError
 from contlab.registry import Run, RunFilter, Store
+from contlab.system.paths import expanded
 from contlab.training.stored import Training
 from contlab.training.sweeps.importing import sweep_of
 from contlab.training.sweeps.refreshing import refresh
@@ -24,7 +25,7 @@ def run_named(
 ) -> Run:
     """A path that exists is a log or a sweep, though `latest` and a whole id always mean a run."""
     text = str(run_or_path)
-    path = Path(text).expanduser()
+    path = expanded(text)
     is_id = text.lower() == "latest" or any(run.run_id == text for run in _with_id(store, text))
     if isinstance(run_or_path, Path) or (text and not is_id and os.path.exists(path)):  # noqa: PTH110
         newest, *others = import_path(store, path, metric, patterns)
