@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from contlab.errors import StoreError
 from contlab.execution.jobs import OUTPUT, Ending, Job
 from contlab.registry import Run, Series, SeriesTable, Store, Table
 from contlab.training.experiment import Experiment
@@ -161,8 +160,7 @@ class Training:
         self.table = SeriesTable(store, run.run_id)
         self._rows = Table(store, run.run_id, "training", Details)
         self.details = self._rows.get("details") or Details()
-        if self.details.version > Details.model_fields["version"].default:
-            raise StoreError(f"Run {run.run_id} was made by a newer contlab. Upgrade to open it.")
+        run.check_version(self.details.version, Details.model_fields["version"].default)
         if self.launch:
             self.launch.move_to(store.real_home)
 

@@ -43,27 +43,17 @@ class Assessment(Diagnosis):
 
 
 def assess(
-    training: Training,
-    parent: Training | None = None,
-    *,
-    metric: str | None = None,
-    corpus: Corpus | None = None,
+    training: Training, *, metric: str | None = None, corpus: Corpus | None = None
 ) -> Assessment:
-    earlier = Observed.of(parent) if parent else None
-    return assess_observed(Observed.of(training, metric), earlier, corpus=corpus)
+    return assess_observed(Observed.of(training, metric), corpus=corpus)
 
 
-def assess_observed(
-    observed: Observed,
-    parent: Observed | None = None,
-    *,
-    corpus: Corpus | None = None,
-) -> Assessment:
-    pairing = Pairing(observed, corpus or load_corpus())
-    return assess_paired(pairing, Pairing(parent, pairing.corpus) if parent else None)
+def assess_observed(observed: Observed, *, corpus: Corpus | None = None) -> Assessment:
+    return assess_paired(Pairing(observed, corpus or load_corpus()))
 
 
 def assess_paired(pairing: Pairing, parent: Pairing | None = None) -> Assessment:
+    """With a `parent`, rules can also read its signals, and what changed since."""
     observed, corpus = pairing.observed, pairing.corpus
     stage: Stage = "follow_up_review" if parent else "first_run_review"
     signals = dict(_signals(pairing))
