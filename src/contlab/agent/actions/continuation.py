@@ -47,7 +47,7 @@ def verdict(start: Subject, best: Subject, found: Confirmation | None, broken: l
     if found:
         return f"{'Confirmed' if found.confirmed else 'Not confirmed'}. {found.verdict}"
     if best is start:
-        return "No follow-up has clearly beaten the start, so there is nothing to confirm."
+        return "No follow-up has beaten the start, so there is nothing to confirm."
     if edited := start.edited(best):
         return (
             f"Not confirmed: {', '.join(edited)} changed between the start and the best run, so "
