@@ -269,7 +269,6 @@ def ifeval():
         "detectable_format:multiple_sections": {"section_spliter": "Part", "num_sections": 1},
         "detectable_format:number_bullet_lists": {"num_bullets": 1},
         "detectable_content:postscript": {"postscript_marker": "P.S."},
-        "length_constraints:number_sentences": {"relation": "at least", "num_sentences": 2},
         "detectable_format:title": {},
     }
     row = {

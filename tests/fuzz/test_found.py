@@ -43,6 +43,12 @@ def negative_column():
     return {"data.parquet": re.sub(rb"(\x16(.)\x16)\2&", b"\\1\x01&", data)}
 
 
+def damaged_schema():
+    """SQLite's own message then quotes a byte that is not UTF-8."""
+    data = logs.written(lambda: trackers.database(trackers.STORE))["mlflow.db"]
+    return {"mlflow.db": data.replace(b"TABLE tags", b"\xffABLE tags")}
+
+
 def experiment(**keys):
     return {"experiment.yaml": {"command": ["a"]} | keys}
 
@@ -135,6 +141,7 @@ FOUND = {
         {"trainer_state.json": {"log_history": [{"step": 1, "loss": 1}, CLOSING]}},
         READ,
     ),
+    "a damaged schema": lambda: ("mlflow-database", damaged_schema(), "as MLflow's database"),
     "a tag with no value": lambda: (
         "eval-file",
         {"eval.yaml": "limit: !!int"},

@@ -183,5 +183,5 @@ def _database(file: Path) -> Iterator[sqlite3.Connection]:
             if _TABLES - {name for (name,) in tables}:
                 raise NotALogError(f"{file} is a database, but not MLflow's.")
             yield db
-    except (sqlite3.Error, TypeError) as error:
+    except (sqlite3.Error, TypeError, UnicodeDecodeError) as error:
         raise InputError(f"{file} cannot be read as MLflow's database: {error}.") from error
