@@ -72,13 +72,19 @@ def read_newest(path: Path, metric: str | None = None, patterns: Sequence[str] =
         # A broken log is never passed over for an older one.
         if (chosen := next(runs, None)) is None or chosen.log is None:
             raise _refusal(path, [chosen] if chosen else candidates)
-        if (other := next(runs, None)) and other.format == chosen.format:
-            chosen.log.reading.note(
-                "several_logs",
-                f"There are several runs, and the newest was read: {_shown(chosen, path)}. "
-                "`contlab import` reads them all.",
-            )
+        if other := next((run for run in runs if run.log or run.format == chosen.format), None):
+            chosen.log.reading.note("several_logs", _several(chosen, other, path))
         return _found(chosen, _beside(chosen, path))
+
+
+def _several(chosen: Candidate, other: Candidate, path: Path) -> str:
+    """A log in another format may be newer, and may be of the same run."""
+    if other.format == chosen.format:
+        said = f"There are several runs, and the newest was read: {_shown(chosen, path)}."
+    else:
+        said = f"{_shown(chosen, path)} was read. There are other logs too, such as "
+        said += f"{_shown(other, path)}."
+    return f"{said} `contlab import` reads them all."
 
 
 def read_all(path: Path, metric: str | None = None, patterns: Sequence[str] = ()) -> Folder:
