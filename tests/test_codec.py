@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from contlab.codec import Codec
 from contlab.evaluation.plan import Notice
 from contlab.evaluation.records import Item, Result
+from contlab.formats.codec import Codec
+from contlab.formats.tabular import NumberText
 from contlab.models.calls import Reply, ToolCall
-from contlab.tabular import NumberText
 from contlab.verifiers import failed
 
 VALUES = st.recursive(

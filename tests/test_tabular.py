@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from contlab import tabular
 from contlab.errors import InputError
+from contlab.formats import tabular
 
 
 def read(text, name="table.csv", known=("input", "target")):

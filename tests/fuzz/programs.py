@@ -17,10 +17,11 @@ from contlab.agent.referee.lines import Line
 from contlab.agent.research.budget import Budget
 from contlab.agent.research.copies import copy_of
 from contlab.agent.search.plain import Result, next_params
-from contlab.codec import codec_for
 from contlab.errors import InputError
 from contlab.execution.backends import slurm
 from contlab.execution.jobs import Exit, Job, Spec
+from contlab.formats.codec import codec_for
+from contlab.formats.yamlfile import load
 from contlab.models.calls import CallError, Reply, Request
 from contlab.models.http_application import http_model
 from contlab.models.http_target import HttpTarget
@@ -29,7 +30,6 @@ from contlab.registry import open_store
 from contlab.training.experiment import Experiment
 from contlab.training.log import Log
 from contlab.training.trials import scoring
-from contlab.yamlfile import load
 from tests.fuzz.formats import jsonl
 from tests.fuzz.fuzzing import Parser
 from tests.fuzz.logs import argument, words

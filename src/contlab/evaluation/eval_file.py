@@ -8,11 +8,11 @@ from typing import Any, get_origin
 from pydantic import BaseModel, ConfigDict, TypeAdapter, create_model
 from pydantic.fields import FieldInfo
 
-from contlab import yamlfile
 from contlab.errors import InputError, suggest
 from contlab.evaluation.metrics.specs import MetricEntry, entries
 from contlab.evaluation.options import VariantOptions, named_models, variants_of
 from contlab.evaluation.plan import Variant
+from contlab.formats import yamlfile
 from contlab.options import offered, plain_type
 from contlab.verifiers.specs import SpecError, check_without_target
 

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, SkipValidation
 
-from contlab import yamlfile
 from contlab.confinement.options import ConfinementOptions
 from contlab.errors import InputError
 from contlab.evaluation.acting.options import AgentOptions
@@ -14,6 +13,7 @@ from contlab.evaluation.drafts import function_name
 from contlab.evaluation.judge.builtin import judge_with
 from contlab.evaluation.metrics.specs import Metrics, entries, read_metrics
 from contlab.evaluation.plan import Variant
+from contlab.formats import yamlfile
 from contlab.models.imports import is_reference
 from contlab.models.limits import Limits
 from contlab.options import BaseOptions, Plain, validated

@@ -10,9 +10,9 @@ from fractions import Fraction
 from functools import singledispatchmethod
 from typing import Any
 
-from contlab import yamlfile
 from contlab.errors import InputError, suggest
 from contlab.expressions import OPERATORS, Code, Compiler
+from contlab.formats import yamlfile
 from contlab.generate import values
 from contlab.generate.values import FUNCTIONS, Scope, number, whole
 

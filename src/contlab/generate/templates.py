@@ -18,9 +18,9 @@ from pydantic import (
     model_validator,
 )
 
-from contlab import yamlfile
 from contlab.errors import InputError, suggest
 from contlab.expressions import Code
+from contlab.formats import yamlfile
 from contlab.generate import values
 from contlab.generate.draws import Draws
 from contlab.generate.language import Place

@@ -12,8 +12,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from contlab import settings, yamlfile
+from contlab import settings
 from contlab.errors import InputError, NotFoundError, suggest
+from contlab.formats import yamlfile
 from contlab.knowledge.records import (
     CHECKED,
     GENERAL,

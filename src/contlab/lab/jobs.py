@@ -9,11 +9,12 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from contlab import settings, workspace, yamlfile
+from contlab import settings, workspace
 from contlab.agent.referee.lines import Line
 from contlab.agent.referee.records import KIND as LINE
 from contlab.errors import InputError
 from contlab.execution.jobs import Executor
+from contlab.formats import yamlfile
 from contlab.lab.training import launched
 from contlab.registry import RunFilter, Store
 from contlab.registry.records import ACTIVE

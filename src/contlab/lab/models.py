@@ -5,7 +5,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from contlab import settings, yamlfile
+from contlab import settings
+from contlab.formats import yamlfile
 from contlab.models.endpoints import ProviderStatus, readiness
 
 

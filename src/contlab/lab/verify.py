@@ -9,9 +9,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from contlab import progress, tabular
+from contlab import progress
 from contlab.confinement.options import ConfinementOptions
 from contlab.errors import InputError, located
+from contlab.formats import tabular
 from contlab.models.calls import Reply
 from contlab.models.reasoning import split_thinking
 from contlab.verifiers import Verifier, VerifierError, build

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from pydantic import Field
 
-from contlab import yamlfile
 from contlab.errors import InputError
 from contlab.evaluation.options import CallOptions, GivenRows
 from contlab.evolve import evolving
+from contlab.formats import yamlfile
 from contlab.generate import library
 from contlab.generate.studies import running as studies
 from contlab.generate.studies.config import studies as catalogue

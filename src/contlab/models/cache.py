@@ -10,7 +10,7 @@ from filelock import FileLock
 from pydantic_core import to_json
 
 from contlab import progress
-from contlab.codec import Codec
+from contlab.formats.codec import Codec
 from contlab.models.calls import Model, Reply, Request
 
 FORMAT = 1

@@ -40,7 +40,7 @@ class Table(Generic[T]):
         self._encode: Callable[[T], bytes]
         self._decode: Callable[[bytes], T]
         if plain:
-            from contlab.codec import codec_for
+            from contlab.formats.codec import codec_for
 
             codec = codec_for(row_type)  # type: ignore[arg-type]
             self._encode, self._decode = codec.encode, codec.decode

@@ -10,10 +10,10 @@ from contlab import workspace
 from contlab.agent.review.logs import import_path
 from contlab.analyze.wording import one_line
 from contlab.errors import InputError
-from contlab.eval_logs import tool_of
 from contlab.evaluation.datasets import builtin_names, open_dataset
 from contlab.evaluation.datasets.formats import READERS
 from contlab.evaluation.datasets.rows import as_text
+from contlab.formats.eval_logs import tool_of
 from contlab.registry import Store
 from contlab.training.sweeps.importing import sweep_of
 

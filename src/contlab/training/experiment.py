@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from contlab import yamlfile
 from contlab.errors import InputError, suggest
 from contlab.execution.jobs import Executor
+from contlab.formats import yamlfile
 from contlab.knowledge.corpus import load_corpus
 from contlab.knowledge.records import Direction as Direction
 from contlab.knowledge.records import Knob, MetricRule

@@ -9,8 +9,9 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic.json_schema import models_json_schema
 
-from contlab import regexes, yamlfile
+from contlab import regexes
 from contlab.errors import InputError, suggest
+from contlab.formats import yamlfile
 from contlab.verifiers import jsontext
 from contlab.verifiers.algebra import MathEquiv, SympyEquiv
 from contlab.verifiers.base import Verifier, excerpt

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from contlab import workbooks
 from contlab.errors import InputError
 from contlab.evaluation.datasets import dataset, file_hash, open_dataset
+from contlab.formats import workbooks
 
 ROWS = [
     {"id": "007", "input": " Code?\u2028Say it ", "target": "0049", "topic": "NA"},

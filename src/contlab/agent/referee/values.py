@@ -9,9 +9,9 @@ from collections.abc import Mapping
 
 import yaml
 
-from contlab import yamlfile
 from contlab.agent.referee.guard import RefusalError
 from contlab.errors import InputError
+from contlab.formats import yamlfile
 from contlab.knowledge.corpus import load_corpus
 from contlab.training.experiment import Experiment, Value
 

@@ -17,8 +17,8 @@ from contlab.agent.review.tools import Tools
 from contlab.agent.runtimes.base import CutOffError, Question, Runtime, RuntimeEvent
 from contlab.agent.search.plain import Result, next_params
 from contlab.errors import InputError
+from contlab.formats.tabular import is_unicode
 from contlab.settings import without_secrets
-from contlab.tabular import is_unicode
 from contlab.training.experiment import Value
 
 

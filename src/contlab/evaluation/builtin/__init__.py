@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from contlab import yamlfile
+from contlab.formats import yamlfile
 
 Row = dict[str, Any]
 

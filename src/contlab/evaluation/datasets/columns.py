@@ -16,8 +16,8 @@ from contlab.evaluation.datasets.rows import (
     parse_json,
 )
 from contlab.evaluation.records import AGENT_COLUMNS, AS_TYPED, Item
+from contlab.formats.tabular import NumberText, is_unicode
 from contlab.models.calls import Message
-from contlab.tabular import NumberText, is_unicode
 from contlab.verifiers.jsontext import is_json
 from contlab.verifiers.targets import elements
 

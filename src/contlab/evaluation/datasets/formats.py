@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID
 
-from contlab import tabular
 from contlab.errors import InputError, explained
 from contlab.evaluation.datasets import compressed
 from contlab.evaluation.datasets.json_files import json_rows
 from contlab.evaluation.datasets.rows import Cells, Rows
-from contlab.workbooks import read_sheet
+from contlab.formats import tabular
+from contlab.formats.workbooks import read_sheet
 
 MAX_BYTES = 2 * 2**30  # about 2 kB for each of the most items that a run holds
 _READ_THROUGH = """

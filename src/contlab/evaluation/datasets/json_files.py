@@ -8,11 +8,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from contlab import tabular, yamlfile
 from contlab.errors import InputError
 from contlab.evaluation.datasets.nested import nested_rows
 from contlab.evaluation.datasets.rows import Rows, parse_json, too_deep
-from contlab.tabular import NumberText
+from contlab.formats import tabular, yamlfile
+from contlab.formats.tabular import NumberText
 
 MAX_DOCUMENT_BYTES = 128 * 2**20
 """One JSON document is held in memory, unlike JSONL."""

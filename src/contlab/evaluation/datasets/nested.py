@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from contlab import tabular
 from contlab.errors import InputError
 from contlab.evaluation.datasets.rows import Rows, as_text
+from contlab.formats import tabular
 from contlab.verifiers.qa import words
 
 UNANSWERABLE = "unanswerable"

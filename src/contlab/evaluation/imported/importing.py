@@ -12,7 +12,6 @@ from pydantic_core import to_json
 
 from contlab import progress
 from contlab.errors import InputError, explained
-from contlab.eval_logs import tool_of
 from contlab.evaluation.datasets.dataset import MAX_ITEMS
 from contlab.evaluation.drafts import MAX_SAMPLES, MAX_VARIANTS
 from contlab.evaluation.imported import exported, inspect_ai, lm_eval, promptfoo
@@ -21,6 +20,7 @@ from contlab.evaluation.imported_suite import AS_RUN
 from contlab.evaluation.plan import DatasetRecord, Notice, Plan, Variant
 from contlab.evaluation.records import Item, Result
 from contlab.evaluation.stored import Evaluation, cell_key, item_key, reply_key
+from contlab.formats.eval_logs import tool_of
 from contlab.registry import Run, RunFilter, Status, Store
 from contlab.registry.records import new_id
 from contlab.verifiers.base import VERIFIER_VERSION

@@ -12,13 +12,13 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from contlab import eval_logs
 from contlab.errors import InputError
 from contlab.evaluation.datasets.columns import digest
 from contlab.evaluation.datasets.rows import as_text
 from contlab.evaluation.imported import log as logs
 from contlab.evaluation.imported.log import CONTEXT, Cell, Figure, Log, NoSamplesError
 from contlab.evaluation.records import Item, Result
+from contlab.formats import eval_logs
 from contlab.models.calls import Message, Reply, ToolCall
 from contlab.registry import Status
 

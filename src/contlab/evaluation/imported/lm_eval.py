@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from contlab import eval_logs, workspace
+from contlab import workspace
 from contlab.evaluation.datasets.columns import digest
 from contlab.evaluation.datasets.rows import as_text
 from contlab.evaluation.imported import log as logs
 from contlab.evaluation.imported.log import CONTEXT, Cell, Figure, Log, NoSamplesError
 from contlab.evaluation.records import Item
+from contlab.formats import eval_logs
 from contlab.models.calls import Reply
 
 _STAMP = r"_\d{4}-\d\d-\d\dT[\d.:-]+"

@@ -10,12 +10,13 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from contlab import eval_logs, settings, tabular
+from contlab import settings
 from contlab.errors import InputError
 from contlab.evaluation.datasets.columns import digest
 from contlab.evaluation.datasets.rows import as_text
 from contlab.evaluation.plan import Notice
 from contlab.evaluation.records import Item, Result
+from contlab.formats import eval_logs, tabular
 from contlab.models.calls import Reply
 from contlab.models.finishes import failure_kind, finish_of
 from contlab.registry import Status

@@ -7,13 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from contlab import eval_logs
 from contlab.errors import InputError
 from contlab.evaluation.datasets.columns import TARGET_NAMES, digest
 from contlab.evaluation.datasets.rows import as_text
 from contlab.evaluation.imported import log as logs
 from contlab.evaluation.imported.log import CONTEXT, Cell, Figure, Log
 from contlab.evaluation.records import Item, Result
+from contlab.formats import eval_logs
 from contlab.verifiers.base import excerpt
 
 _ERROR = 2  # as a `failureReason`; 1 is a failed assertion

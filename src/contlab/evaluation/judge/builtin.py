@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from contlab import yamlfile
 from contlab.errors import InputError, suggest
 from contlab.evaluation.judge.rubric import Rubric
 from contlab.evaluation.plan import Judge
+from contlab.formats import yamlfile
 
 RUBRICS = ("faithfulness", "relevance", "correctness")
 

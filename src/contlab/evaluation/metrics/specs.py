@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, ValidationError
 
-from contlab import yamlfile
 from contlab.errors import InputError, located, suggest
 from contlab.evaluation.judge.builtin import RUBRICS, judge_with
 from contlab.evaluation.metrics.functions import Function, described
 from contlab.evaluation.plan import MetricSpec
+from contlab.formats import yamlfile
 from contlab.models.imports import is_reference
 from contlab.options import Documented
 from contlab.verifiers import SHORTHANDS, read_spec

@@ -5,9 +5,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from contlab import settings, workspace, yamlfile
+from contlab import settings, workspace
 from contlab.errors import InputError, suggest
 from contlab.evaluation.presets.format import Preset
+from contlab.formats import yamlfile
 from contlab.verifiers import SpecError, build
 
 _BUILT_IN = Path(__file__).parent

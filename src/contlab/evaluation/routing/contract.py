@@ -9,8 +9,8 @@ from typing import Any
 from contlab.errors import InputError
 from contlab.evaluation.routing.decisions import Abstention, Call, Decision, Unreadable, action_in
 from contlab.evaluation.routing.tools import Tool, names_of
+from contlab.formats.tabular import is_unicode
 from contlab.models.calls import Reply, ToolCall
-from contlab.tabular import is_unicode
 from contlab.verifiers import jsontext
 
 _CONTRACT = """\

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from contlab import yamlfile
 from contlab.errors import InputError
+from contlab.formats import yamlfile
 from contlab.generate import catalog
 from contlab.generate.instances import Instance, instances
 from contlab.generate.language import Place

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from contlab import progress, workspace
 from contlab.errors import InputError, explained
-from contlab.eval_logs import tool_of
+from contlab.formats.eval_logs import tool_of
 from contlab.system.paths import relative
 from contlab.training.log import Log, LogFiles, NotALogError
 from contlab.training.readers import formats, grouping, hyperparameters, outputs, repeats

@@ -4,7 +4,7 @@ import io
 import re
 from pathlib import Path
 
-from contlab import tabular
+from contlab.formats import tabular
 from contlab.training.log import Log, LogFiles, Sheet
 
 SUMMARY_NAMES = (

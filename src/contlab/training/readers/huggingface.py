@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from contlab import tabular, workspace
+from contlab import workspace
+from contlab.formats import tabular
 from contlab.training.log import Log, LogFiles, NotALogError, Sheet, to_number
 from contlab.training.readers.hyperparameters import is_simple
 from contlab.training.readers.jsonlines import CUT_SHORT, parse_document

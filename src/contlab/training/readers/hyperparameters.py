@@ -12,8 +12,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from contlab import settings, tabular, workspace, yamlfile
+from contlab import settings, workspace
 from contlab.errors import InputError
+from contlab.formats import tabular, yamlfile
 from contlab.training.log import Log, LogFiles
 from contlab.training.readers import naming
 

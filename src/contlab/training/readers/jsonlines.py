@@ -9,8 +9,8 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from contlab import tabular
 from contlab.errors import InputError
+from contlab.formats import tabular
 from contlab.training.log import Layout, Log, NotALogError, Sheet
 from contlab.training.readers.coco import SUMMARY_NAMES
 

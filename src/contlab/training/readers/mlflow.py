@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from contlab import tabular, workspace, yamlfile
+from contlab import workspace
 from contlab.errors import InputError
+from contlab.formats import tabular, yamlfile
 from contlab.training.log import Log, LogFiles, NotALogError, Points, check_series_count
 from contlab.training.readers.hyperparameters import MAPPING
 from contlab.training.stored import Outcome

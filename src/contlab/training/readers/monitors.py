@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from contlab import tabular
+from contlab.formats import tabular
 from contlab.training.log import Log, LogFiles, NotALogError, Points
 from contlab.training.readers.tables import cell_number
 

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from contlab import tabular
+from contlab.formats import tabular
 from contlab.training.log import SPLITS
 
 # Words that say what a file holds, and not which run wrote it.

@@ -6,8 +6,9 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from contlab import tabular, workspace
+from contlab import workspace
 from contlab.errors import InputError
+from contlab.formats import tabular
 from contlab.training.log import Log, split_in
 from contlab.training.readers import naming, printed
 from contlab.training.stored import Outcome, Reading

@@ -6,8 +6,8 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
-from contlab import tabular
 from contlab.errors import InputError
+from contlab.formats import tabular
 from contlab.training.log import SPLIT_WORD, Log, LogFiles, NotALogError, is_axis, split_in
 from contlab.training.readers import coco, huggingface, jsonlines, mmdetection, printed, tables
 from contlab.training.stored import EPOCHS, Split

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from contlab import tabular, yamlfile
 from contlab.errors import InputError
+from contlab.formats import tabular, yamlfile
 from contlab.training.log import (
     SPLIT_WORD,
     Log,

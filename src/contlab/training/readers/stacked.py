@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from contlab import tabular
 from contlab.errors import InputError
+from contlab.formats import tabular
 from contlab.training.log import Layout, Log, LogFiles, is_axis, plain_name
 from contlab.training.readers import results, tables
 

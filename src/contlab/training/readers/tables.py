@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager, nullcontext
 from itertools import islice, zip_longest
 from pathlib import Path
 
-from contlab import tabular, workbooks
 from contlab.errors import InputError
+from contlab.formats import tabular, workbooks
 from contlab.training.log import (
     Layout,
     Log,

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from pydantic_core import from_json
 
-from contlab import tabular
 from contlab.errors import InputError
+from contlab.formats import tabular
 from contlab.training.log import SPLITS, Log, LogFiles, Points, check_series_count
 from contlab.training.stored import Split
 

@@ -18,8 +18,8 @@ from typing import Any
 import numpy as np
 from pydantic_core import from_json
 
-from contlab import tabular
 from contlab.errors import InputError
+from contlab.formats import tabular
 from contlab.training.log import Log, LogFiles, Sheet, is_axis, is_epoch, to_number
 from contlab.training.readers import printed, tables
 from contlab.training.stored import Outcome

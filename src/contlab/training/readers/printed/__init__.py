@@ -8,8 +8,9 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from contlab import progress, tabular
+from contlab import progress
 from contlab.errors import InputError
+from contlab.formats import tabular
 from contlab.training.log import Log, LogFiles, NotALogError
 from contlab.training.readers.printed import names
 from contlab.training.readers.printed.outcome import outcome_of

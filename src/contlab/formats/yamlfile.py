@@ -33,7 +33,7 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
 
 
 def parse(text: str, schema: type[T] | TypeAdapter[T], source: str) -> T:
-    from contlab.yamltext import values_in
+    from contlab.formats.yamltext import values_in
 
     adapter = schema if isinstance(schema, TypeAdapter) else TypeAdapter(schema)
     return validate(values_in(text, source), adapter, text, source)
@@ -81,14 +81,14 @@ def _key_sets(schema: Any) -> Iterator[set[str]]:
 
 def line_of(text: str, location: Sequence[str | int]) -> int:
     """The line of the deepest part of `location`, a path of keys and indexes, that exists."""
-    from contlab import yamltext
+    from contlab.formats import yamltext
 
     return yamltext.line_of(text, location)
 
 
 def refuse_nul(text: str, source: str) -> None:
     """For a file of paths and commands, none of which can hold that character."""
-    from contlab import yamltext
+    from contlab.formats import yamltext
 
     if line := yamltext.line_with("\0", text):
         raise InputError(

@@ -10,8 +10,8 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 from zlib import error as ZlibError
 
-from contlab import tabular
 from contlab.errors import InputError
+from contlab.formats import tabular
 
 MAX_UNPACKED_BYTES = 256 * 2**20  # a small archive may unpack to gigabytes
 

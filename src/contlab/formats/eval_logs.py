@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
-from contlab import tabular, yamlfile
 from contlab.errors import InputError
+from contlab.formats import tabular, yamlfile
 
 Tool = Literal["Inspect", "promptfoo", "lm-eval", "contlab"]
 
