@@ -9,6 +9,7 @@ from io import StringIO
 from pathlib import Path
 
 from contlab.errors import InputError
+from contlab.system.paths import expanded
 
 _LAB = ".contlab"
 _PATH_SETTINGS = ("CONTLAB_HOME", "CONTLAB_CORPUS", "CONTLAB_PRESETS")
@@ -65,7 +66,7 @@ def inherited() -> dict[str, str | None]:
     saved = {} if folder == workspace() else _saved(folder)
     for name in _PATH_SETTINGS:
         if value := (saved.get(name) or "").strip():
-            saved[name] = str(folder / Path(value).expanduser())
+            saved[name] = str(folder / expanded(value))
     return saved
 
 
@@ -95,7 +96,7 @@ def get(name: str) -> str | None:
 
 def home() -> Path:
     named = get("CONTLAB_HOME")
-    return workspace() / Path(named).expanduser() if named else project() / _LAB
+    return workspace() / expanded(named) if named else project() / _LAB
 
 
 def user_folder(setting: str, usual: str) -> Path:
@@ -103,7 +104,7 @@ def user_folder(setting: str, usual: str) -> Path:
     named = get(setting)
     if named is None:
         return home() / usual
-    folder = workspace() / Path(named).expanduser()
+    folder = workspace() / expanded(named)
     if not folder.is_dir():
         raise InputError(f"{setting} names {folder}, which is not a folder.")
     return folder

@@ -236,5 +236,5 @@ def render_diff(changed: TrainingDiff) -> None:
             print_line(line, DIFF_STYLES.get(line[:1], ""))
     for warning in changed.warnings:
         print_line(warning, "yellow")
-    print_line("Each side is one run: a small difference may be the seed's doing.", "dim")
+    print_line("Each side is one run: a small difference may be seed noise.", "dim")
     print_next("Review the second", "review", changed.after.run_id)

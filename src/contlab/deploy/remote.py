@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing, suppress
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import asyncssh
@@ -17,6 +16,7 @@ from contlab.deploy.errors import FULL_DISK, HostError, UnknownHostError, is_ful
 from contlab.deploy.facts import Facts
 from contlab.deploy.records import KEY_SETTING, Deployment
 from contlab.errors import ConflictError
+from contlab.system.paths import expanded
 
 _SECONDS_TO_CONNECT = 20  # enough for a jump host on the way
 _KEEPALIVE_SECONDS = 10  # after three unanswered, a dead link shows in about half a minute
@@ -34,7 +34,7 @@ class _KnownHosts(asyncssh.SSHClient):
         named = options.config.get("UserKnownHostsFile") or ["~/.ssh/known_hosts"]
         shared = options.config.get("GlobalKnownHostsFile") or ["/etc/ssh/ssh_known_hosts"]
         assert isinstance(named, list) and isinstance(shared, list)
-        self.files = [Path(name).expanduser() for name in named + shared]
+        self.files = [expanded(name) for name in named + shared]
         present = [str(file) for file in self.files if file.is_file()]
         self.keys = asyncssh.match_known_hosts(present or b"", self.entry, "", None)
         self.trust = trust

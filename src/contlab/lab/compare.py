@@ -48,11 +48,6 @@ _VERIFIER = ScoreOptions.model_fields["verifier"].description
 _Given = TypeVar("_Given", bound="_FromFile")
 
 
-class DatasetOptions(BaseOptions):
-    dataset: GivenRows = Field(kw_only=False)
-    """A JSONL, JSON, CSV, TSV, Parquet or xlsx file, hf://PATH, builtin:NAME or preset:NAME."""
-
-
 class _FromFile(BaseOptions):
     dataset: GivenRows = Field(kw_only=False)
     """An eval.yaml, a data file (CSV, JSONL, Parquet…), hf://PATH, builtin:NAME or preset:NAME."""

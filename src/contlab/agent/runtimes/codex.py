@@ -28,6 +28,7 @@ from contlab.agent.runtimes.base import (
 from contlab.agent.runtimes.envelope import strict_schema
 from contlab.agent.runtimes.program import Program, tool_server
 from contlab.models.calls import Price
+from contlab.system.paths import expanded
 
 if TYPE_CHECKING:
     from openai_codex.client import CodexClient
@@ -171,7 +172,7 @@ def _thread_params(client: CodexClient, question: Question) -> dict[str, Any]:
 
 def _confined_to(copy: Copy, env: dict[str, str]) -> tuple[str, ...]:
     """Commands and patches reach the copy and the system's programs, and no network or key."""
-    home = Path(env.get(_PROGRAM.home_setting) or _PROGRAM.usual_home).expanduser()
+    home = expanded(env.get(_PROGRAM.home_setting) or _PROGRAM.usual_home)
     access = {
         ":minimal": "read",
         **{str(path): "deny" for path in copy.closed if path.is_relative_to(_SYSTEM)},

@@ -13,6 +13,7 @@ from contlab import settings
 from contlab.agent.runtimes.base import TOOLS_SETTING, Question, RuntimeStatus
 from contlab.errors import missing_extra
 from contlab.registry.files import FileStore
+from contlab.system.paths import expanded
 
 _STATUS_SECONDS = 20  # rule of thumb: a local check, but the program may start slowly
 
@@ -87,14 +88,14 @@ class Program:
     def _named_home(self) -> str | None:
         # Links are not resolved: on macOS, Claude's keychain entry is named after this very path.
         named = settings.get(self.home_setting)
-        return str(Path(named).expanduser().absolute()) if named else None
+        return str(expanded(named).absolute()) if named else None
 
     def _sign_in_homes(self) -> Iterator[str | None]:
         """None is a plain login. On macOS, Claude finds one only with the setting unset."""
         named = self._named_home()
         if named and Path(named).is_dir():
             yield named
-        is_usual = named in (None, str(Path(self.usual_home).expanduser()))
+        is_usual = named in (None, str(expanded(self.usual_home)))
         if is_usual and not (settings.get(self.key) or os.environ.get(self.home_setting)):
             yield None
 

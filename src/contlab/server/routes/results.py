@@ -43,5 +43,5 @@ def evaluation_diff(
 
 @router.get("/evaluations/{id}/trend")
 def trend(store: LabStore, id: str, limit: Annotated[int, Query(ge=1)] = 30) -> Trend:
-    """As `contlab trend`, for the newest `limit` runs of the same eval file or dataset."""
+    """As `contlab runs --trend`, for the newest `limit` runs of the same eval file or dataset."""
     return around(Evaluation.find(store, id), limit)
