@@ -102,7 +102,7 @@ def evaluate(server):
 def evaluate_other_work(server):
     Path("app.py").write_text("def answer(text):\n    return text[-1]\n")
     Path("eval.yaml").write_text("dataset: numbers.csv\nmodels: [app.py:answer]\nverifier: label\n")
-    contlab("compare eval.yaml --metric overlap=f1 -m app.py:answer -m column/target")
+    contlab("compare eval.yaml --metric overlap=f1 -m app.py:answer -m column/parity")
     Path("gsm.jsonl").write_text(json.dumps({"question": "Say 4.", "answer": "So.\n#### 4"}))
     contlab(f"compare gsm.jsonl --preset gsm8k --shots 0 -m {server.model('terse')}")
     Path("tasks.jsonl").write_text(json.dumps(acting.TASK))
@@ -173,6 +173,18 @@ def readings():
         yield from (f"{verb} {run['run_id']}" for verb in ("show", *verbs.get(run["kind"], ())))
 
 
+def forget_this_machine():
+    """A confined job's record lists the folders that it could read."""
+    places = {
+        sys.prefix: "/opt/venv",
+        Path(__file__).parents[2]: "/opt/src",
+        Path.home(): "/home/a",
+    }
+    for file in Path().rglob("job.json"):
+        for place, plain in places.items():
+            file.write_text(file.read_text().replace(str(place), plain))
+
+
 def write(name, driver):
     target = f"{LABS}/{name}-{driver}"
     assert not Path(f"{target}.zip").exists(), "A lab that has been released never changes."
@@ -189,6 +201,7 @@ def write(name, driver):
         os.environ["HOME"] = home
         said = json.dumps({line: contlab(line) for line in readings()})
         Path(SAID).write_text(said)
+        forget_this_machine()
         shutil.make_archive(target, "zip")
 
 

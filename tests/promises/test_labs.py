@@ -9,6 +9,7 @@ import pytest
 
 from contlab.models.cache import ReplyCache
 from tests.promises.labs import LABS, SAID, STALLED
+from tests.support import lines
 
 ALL = sorted(path.stem for path in LABS.glob("*.zip"))
 
@@ -86,3 +87,15 @@ def test_a_killed_comparison_resumes_without_asking_again(old_lab, cli, server, 
     (model,) = cli("resume", killed["run_id"], "--json").json["models"]
     assert (killed["status"], model["model"], model["passed"]) == ("interrupted", STALLED, 20)
     assert len(server.calls) == 10
+
+
+@pytest.mark.linux
+@since("0.2.0")
+def test_changes_to_the_code_go_on_from_it(old_lab, cli):
+    Path("wider.diff").write_text(lines.diff("WIDTH = 0", "WIDTH = 9"))
+    tried = cli(
+        "try", "line/experiment.yaml", "-m", "wider", "--patch", "wider.diff", "--json"
+    ).json
+    assert (tried["verdict"], tried["value"]) == ("kept", pytest.approx(50 + 9 + 9, abs=4))
+    ledger = cli("ledger", "line/experiment.yaml", "--json").json
+    assert [each["message"] for each in ledger] == ["worse", "better", "wider"]
