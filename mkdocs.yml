@@ -77,7 +77,7 @@ nav:
       - lab.md
       - security.md
       - platforms.md
-  - statistics.md
+  - Statistics: statistics.md
   - Reference:
       - glossary.md
       - cli.md

@@ -65,8 +65,9 @@ def test_a_newcomer_can_take_each_way_in(request, source, workspace):
         (programs / Path(program).name).symlink_to(program)
     env = {"PATH": str(programs), "HOME": str(home), "HF_HUB_OFFLINE": "1", "LANG": "C.UTF-8"}
     before = _files(installed.package)
-    walks = [(["contlab demo --offline", "contlab ledger contlab-demo/research"], STORY)]
-    walks += [(_lines_under(heading), said) for heading, said in reversed(WAYS_IN.items())]
+    walks = [(_lines_under(heading), said) for heading, said in reversed(WAYS_IN.items())]
+    if source == "from_wheel":  # the installs are the same files, so the demo runs on one
+        walks.insert(0, (["contlab demo --offline", "contlab ledger contlab-demo/research"], STORY))
     with ThreadPoolExecutor(2) as pool:
         folders = [workspace / str(number) for number in range(len(walks))]
         printed = pool.map(lambda walk, folder: _typed(walk[0], folder, env), walks, folders)
