@@ -92,7 +92,7 @@ class SqliteStore(Store):
     def _connect(self, options: str = "") -> sqlite3.Connection:
         uri = f"{self._path.absolute().as_uri()}?{options}"
         return sqlite3.connect(
-            uri, _SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False, uri=True
+            uri, timeout=_SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False, uri=True
         )
 
     def _version(self, db: sqlite3.Connection, existed: bool = True) -> int:
