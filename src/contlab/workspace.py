@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from itertools import count, islice
 from pathlib import Path
@@ -40,7 +40,8 @@ def confined(given: str) -> Path:
         if (root / given).drive.lower() not in (root.drive.lower(), Path.cwd().drive.lower()):
             raise ValueError("It is on another drive.")
         inside = (root / given).resolve().relative_to(root)
-        (root / inside).exists()
+        with suppress(FileNotFoundError, NotADirectoryError):
+            (root / inside).stat()  # fails for a loop of links, or a name that is too long
     except (ValueError, OSError, RuntimeError) as error:
         raise InputError(
             f"{given[:200]!r} is not inside the workspace, {root}. Upload it, or move it there."

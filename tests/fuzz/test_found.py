@@ -68,6 +68,15 @@ FOUND = {
         wandb({}, field(2, field(1, field(1, b"\xff") + field(16, "1")))),
         READ,
     ),
+    "half a character in a metric's name": lambda: (
+        "run-folder",
+        {
+            "run/log.jsonl": jsonl(
+                *({"step": n, "loss": 1 / n, "a\udc80": n / 2} for n in (1, 2, 3))
+            )
+        },
+        "not UTF-8",
+    ),
     "a time before any date": lambda: ("wandb", wandb({"_timestamp": -1e308}), READ),
     "a setting too large for a float": lambda: (
         "config",

@@ -1,6 +1,5 @@
 import asyncio
 import os
-import select
 import socket
 import subprocess
 import sys
@@ -21,6 +20,7 @@ from contlab.evaluation.ray_cells import Worker
 from contlab.evaluation.records import Item
 from contlab.models.calls import Reply
 from contlab.verifiers import VerifierError, build, timing
+from tests.support import processes
 from tests.support.datasets import jsonl
 from tests.support.stored_runs import stored_run
 
@@ -186,14 +186,7 @@ def test_no_process_outlives_its_verdict(method):
     mark = f"300.{uuid4().int}"
     start = f"import subprocess\nsubprocess.Popen(['/bin/sleep', {mark!r}], start_new_session=True)"
     assert unit().check(f"{start}\n{DOUBLE}").passed
-    for file in Path("/proc").glob("[0-9]*/cmdline"):
-        with ExitStack() as stack:
-            try:
-                if mark.encode() in file.read_bytes():
-                    stack.callback(os.close, ended := os.pidfd_open(int(file.parent.name)))
-                    assert select.select([ended], [], [], 10)[0]
-            except (FileNotFoundError, ProcessLookupError):
-                continue
+    processes.wait_until(lambda: not processes.processes_naming(mark), seconds=10)
 
 
 @pytest.mark.linux

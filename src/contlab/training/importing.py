@@ -139,9 +139,10 @@ class Importer:
 
     def _list_earlier(self, places: set[str]) -> None:
         starts = [place.partition("*")[0] for place in places]
-        start = os.path.commonprefix(  # noqa: RUF071  (the filter matches characters)
-            [*starts, self.named if self._listed is None else self._listed]
-        )
+        starts.append(self.named if self._listed is None else self._listed)
+        start, last = min(starts), max(starts)
+        while not last.startswith(start):  # what all begin with, since the filter matches that
+            start = start[:-1]
         if start != self._listed:
             self._listed, self._earlier = start, defaultdict(list)
             for run in self.store.runs(RunFilter(kinds=KINDS, provenance={"log": start})):

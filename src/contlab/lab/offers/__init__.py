@@ -11,6 +11,7 @@ from contlab.lab import open_lab
 from contlab.options import BaseOptions, offered, validated
 from contlab.progress_display import showing_progress
 from contlab.registry import Store
+from contlab.workspace import refusal_of_name
 
 P = ParamSpec("P")
 Given = TypeVar("Given", bound=BaseOptions)
@@ -62,8 +63,13 @@ def offer(
             raise InputError(f"There is no option {unknown!r}.{suggest(unknown, fields)}")
         bound = signature.bind(*positional, **{key: named[key] for key in named if key in fields})
         given = validated(schema, bound.arguments)
-        with showing_progress(), consent(given), open_lab() as store:
-            return perform(store, cast(Given, given))
+        try:
+            with showing_progress(), consent(given), open_lab() as store:
+                return perform(store, cast(Given, given))
+        except ValueError as error:
+            if refusal := refusal_of_name(error):
+                raise refusal from error
+            raise
 
     lines = (f"{key}: {field.description}" for key, field in fields.items())
     function.__name__ = function.__qualname__ = name

@@ -82,7 +82,7 @@ def _cases(test: Any) -> Iterator[unittest.FunctionTestCase]:
     before, after = (_hook(owner, name, test) for name in ("setup_method", "teardown_method"))
     for call in calls:
         if hasattr(test, "__wrapped__") or _takes(test, **call):  # else a helper of the tests
-            yield unittest.FunctionTestCase(partial(_call, test, call), before, after)
+            yield unittest.FunctionTestCase(_caller(test, call), before, after)
 
 
 def _arguments(names: list[str], row: Any) -> dict[str, Any]:
@@ -103,9 +103,14 @@ def _takes(function: Any, /, **arguments: Any) -> bool:
     return True
 
 
-def _call(test: Any, arguments: dict[str, Any]) -> None:
-    if inspect.iscoroutine(result := test(**arguments)):
-        import_module("asyncio").run(result)
+def _caller(test: Any, arguments: dict[str, Any]) -> Callable[[], None]:
+    """A real function, since unittest asks for its name."""
+
+    def call() -> None:
+        if inspect.iscoroutine(result := test(**arguments)):
+            import_module("asyncio").run(result)
+
+    return call
 
 
 def _marks(test: Any, *names: str) -> list[Any]:
