@@ -70,11 +70,7 @@ FOUND = {
     ),
     "half a character in a metric's name": lambda: (
         "run-folder",
-        {
-            "run/log.jsonl": jsonl(
-                *({"step": n, "loss": 1 / n, "a\udc80": n / 2} for n in (1, 2, 3))
-            )
-        },
+        {"run/trainer_state.json": {"log_history": [{"step": 1, "loss": 1, "a\udc80": 2}]}},
         "not UTF-8",
     ),
     "a time before any date": lambda: ("wandb", wandb({"_timestamp": -1e308}), READ),
