@@ -73,6 +73,11 @@ FOUND = {
         {"run/trainer_state.json": {"log_history": [{"step": 1, "loss": 1, "a\udc80": 2}]}},
         "not UTF-8",
     ),
+    "a passage that holds only null": lambda: (
+        "reply-file",
+        {"replies.jsonl": jsonl({"id": 1, "reply": "2", "contexts": [[None]]})},
+        READ,
+    ),
     "a time before any date": lambda: ("wandb", wandb({"_timestamp": -1e308}), READ),
     "a setting too large for a float": lambda: (
         "config",

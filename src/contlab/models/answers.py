@@ -115,7 +115,7 @@ def as_passages(found: Any) -> list[Passage]:
 
 def _passage(found: Any) -> Passage:
     if isinstance(found, list | tuple):
-        parts = [each for each in found if not _is_score(each)]
+        parts = [each for each in found if each is not None and not _is_score(each)]
         if len(parts) == 2 and all(isinstance(each, str | int) for each in parts):
             return dict(zip(("id", "text"), sorted(map(as_text, parts), key=len), strict=True))
         found = parts[0] if len(parts) == 1 else found
