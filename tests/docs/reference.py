@@ -1,10 +1,8 @@
 """Writes the reference pages from the code: `python -m tests.docs.reference`."""
 
-import ast
 import inspect
 from collections import defaultdict
 from enum import Enum
-from itertools import pairwise
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Literal, Union, get_args, get_origin
@@ -14,6 +12,7 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 import contlab
+from contlab import options
 from contlab.cli.commands import GROUPS, examples
 from contlab.evaluation import eval_file
 from contlab.knowledge.corpus import read_corpus
@@ -78,12 +77,8 @@ def _default(field):
 
 def _docstrings(model):
     """Those under a class's fields, which most models do not read, to start sooner."""
-    body = ast.parse(inspect.getsource(model)).body[0].body
-    return {
-        field.target.id: after.value.value
-        for field, after in pairwise(body)
-        if isinstance(field, ast.AnnAssign) and isinstance(after, ast.Expr)
-    }
+    found = options._docstrings(model.__module__).items()
+    return {field: text for (name, field), text in found if name == model.__name__}
 
 
 def _fields(fields, heading="Key", notes=None):
